@@ -1,0 +1,21 @@
+"""Failures that users can act on. Each message names the cause and the next step."""
+
+
+class AuroraError(Exception):
+    """An operation failed. Commands print the message and exit with `exit_code`."""
+
+    exit_code = 1
+
+
+class InputError(AuroraError, ValueError):
+    """What was asked for is wrong, and nothing was changed."""
+
+    exit_code = 2
+
+
+class NotFoundError(InputError):
+    """No workflow, run or node has that name."""
+
+
+class DatabaseUnavailableError(AuroraError):
+    """The database cannot be used now. A write that raised this may have been committed."""

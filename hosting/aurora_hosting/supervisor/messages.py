@@ -1,0 +1,62 @@
+"""What a node asks of its supervisor, and what it hears back."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+# A run's id and the count of its assignments: one stay of one run on one node.
+Claim = tuple[int, int]
+
+
+class Launch(NamedTuple):
+    claim: Claim
+    workflow: str
+    attempt: int
+    due_at: str  # ISO 8601, UTC
+    idempotency_key: str
+    folder: str  # holds the version's files
+    workdir: str
+    entry: str  # relative to `folder`, with forward slashes
+    function: str | None  # None runs the entry as __main__
+    parameters: str  # a JSON object
+    arguments: tuple[str, ...]
+    environment: dict[str, str]
+    lock: str  # name of the machine-wide lock
+    timeout: float | None  # seconds, not counting frozen time
+    memory: int | None  # bytes, for the whole process tree
+    freeze_after: float  # seconds after the last touch
+
+
+class Line(NamedTuple):
+    number: int  # from 1, in each launch
+    at: float  # by clock.now()
+    source: str  # stdout, stderr, system, or a logging level in lower case
+    text: str
+
+
+class Output(NamedTuple):
+    claim: Claim
+    lines: list[Line]
+    # Past the cap: the first and last line number between the head and the present tail.
+    dropped: tuple[int, int] | None
+
+
+class Outcome(StrEnum):
+    COMPLETED = "completed"
+    FAILED = "failed"  # the workflow's own doing: an exception, exit code, crash or limit
+    KILLED = "killed"  # the node asked for it
+    LOST = "lost"  # a helper process died under it, after its code began
+    UNSTARTED = "unstarted"  # ended before any of its code could have run
+
+
+class Ended(NamedTuple):
+    """Follows all of a launch's output, once its whole process tree is gone."""
+
+    claim: Claim
+    outcome: Outcome
+    exit_code: int | None
+    result: str | None  # JSON
+    error: str | None  # a line or two
+    traceback: str | None
+
+
+Event = Output | Ended
