@@ -1,0 +1,1 @@
+"""Settings and connection strings. Import from the modules: only `settings` is slow to load."""

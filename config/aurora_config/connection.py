@@ -1,0 +1,83 @@
+"""Turns a connection string into the database that it names."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import quote, unquote, unquote_to_bytes
+
+from aurora_config import sql_server
+from aurora_config.errors import ConfigError
+from aurora_config.targets import PostgresTarget, SqliteTarget, SqlServerTarget, Target
+from aurora_config.urls import ENCODING_HINT, Url, split_url
+
+__all__ = ["PostgresTarget", "SqlServerTarget", "SqliteTarget", "Target", "parse_connection"]
+
+MAX_LENGTH = 8192
+
+_SCHEME = re.compile(r"([a-z][a-z0-9]*)(?:\+\w+)?://", re.IGNORECASE)
+_POSTGRES_HOST = re.compile(r"(\[[^\]]+\]|[^:\[\]\s]*)(:[0-9]{1,5})?")
+_LIBPQ_OPTION = re.compile(
+    r"host(addr)?|port|dbname|user|options|(ssl|gss|krb|keepalives|target_|tcp_)\w*"
+    r"|connect_timeout|application_name|channel_binding|client_encoding"
+)
+_FORMS = "Write sqlite:///FILE, postgresql://USER:PASSWORD@HOST/DB or Server=HOST;Database=DB;..."
+
+
+def parse_connection(text: str, folder: Path = Path()) -> Target:
+    """Read a URL, or an ADO.NET or ODBC string. A relative SQLite path starts at `folder`."""
+    text = text.strip()
+    if len(text) > MAX_LENGTH:
+        raise ConfigError(f"The connection string is longer than {MAX_LENGTH} characters.")
+    if re.search("[\0\ud800-\udfff]", text):
+        raise ConfigError("The connection string holds bytes that are not text. Type it again.")
+    # cmd.exe's `set` and Docker's env files keep the quotes around a value.
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+        text = text[1:-1].strip()
+    if not text:
+        raise ConfigError(f"The connection string is empty. {_FORMS}")
+    scheme = _SCHEME.match(text)
+    match scheme[1].lower() if scheme else None:
+        case "sqlite" | "sqlite3":
+            return _sqlite(text.partition("://")[2], folder)
+        case "postgresql" | "postgres":
+            return _postgres(split_url(text))
+        case "mssql":
+            return sql_server.from_url(split_url(text))
+        case None if "=" in text and "://" not in text.partition("=")[0]:
+            return sql_server.from_string(text)
+    raise ConfigError(f"The connection string names no supported database. {_FORMS}")
+
+
+def _sqlite(location: str, folder: Path) -> SqliteTarget:
+    name = location[1:]
+    if not name or ":memory:" in location or "mode=memory" in location:
+        raise ConfigError(
+            "Nodes and commands cannot share an in-memory database. Name a file: sqlite:///FILE"
+        )
+    if not location.startswith("/"):
+        raise ConfigError("Write sqlite:///relative/file.db or sqlite:////absolute/file.db.")
+    if "?" in name:
+        raise ConfigError("A SQLite URL takes no options. Remove the ? and what follows it.")
+    return SqliteTarget(Path(os.path.abspath(folder / os.path.expanduser(unquote(name)))))
+
+
+def _postgres(url: Url) -> PostgresTarget:
+    # libpq quotes what it cannot read, so whatever may be a piece of a password stops here.
+    if not all(_POSTGRES_HOST.fullmatch(host) for host in url.hosts.split(",")):
+        raise ConfigError(
+            f"The database URL's host or port is wrong. Write USER:PASSWORD@HOST:PORT. "
+            f"{ENCODING_HINT}"
+        )
+    keys = [key for key, _ in url.options]
+    after_password = keys[keys.index("password") + 1 :] if "password" in keys else []
+    if not all(map(_LIBPQ_OPTION.fullmatch, after_password)):
+        raise ConfigError(f"An unknown option follows the database URL's password. {ENCODING_HINT}")
+    login = _encode(url.user) + (f":{_encode(url.password)}" if url.password else "")
+    query = "&".join(f"{key}={_encode(value, safe='/+,:')}" for key, value in url.options)
+    return PostgresTarget(
+        f"postgresql://{login and login + '@'}{url.hosts}/{_encode(url.path)}{query and '?' + query}"
+    )
+
+
+def _encode(part: str, safe: str = "") -> str:
+    return quote(unquote_to_bytes(part), safe=safe)

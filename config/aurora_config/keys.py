@@ -1,0 +1,86 @@
+"""The names of our settings, and how to tell them from typing mistakes and others' keys."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from aurora_config.spelling import nearest, squash
+
+# Each section and key, with its place in `Settings`.
+SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
+    "ConnectionStrings": {"Database": ("target",)},
+    "SqlServerOptions": {
+        "Driver": ("sql_server", "driver"),
+        "Schema": ("sql_server", "schema_name"),
+        "CommandTimeout": ("sql_server", "command_timeout"),
+    },
+    "SchedulerOptions": {
+        "CustomTags": ("scheduler", "custom_tags"),
+        "Slots": ("scheduler", "slots"),
+        "Priority": ("scheduler", "priority"),
+        "Placement": ("scheduler", "placement"),
+        "AllowedWorkflows": ("scheduler", "allowed_workflows"),
+        "LeaseSeconds": ("scheduler", "lease_seconds"),
+        "ShutdownGraceSeconds": ("scheduler", "shutdown_grace_seconds"),
+    },
+    "ResilienceOptions": {
+        "MaxDatabaseConnectionRetries": ("resilience", "max_database_connection_retries"),
+        "DatabaseRetryDelaySeconds": ("resilience", "database_retry_delay_seconds"),
+        "WorkflowLoadTimeoutSeconds": ("resilience", "workflow_load_timeout_seconds"),
+    },
+    "Secrets": {"KeyFile": ("secrets_key_file",)},
+    "Serilog": {"MinimumLevel": ("log_level",)},
+}
+PLACES = {f"{name}:{key}": place for name, keys in SECTIONS.items() for key, place in keys.items()}
+
+_SHARED_SECTIONS = ("ConnectionStrings", "Serilog")  # Other programs keep keys in these too.
+_SECTION_NAMES = {name.casefold(): name for name in SECTIONS}
+_KEY_NAMES = {name.casefold(): name for name in PLACES}
+
+
+def split_variable(name: str) -> tuple[str, ...]:
+    return tuple(re.split("__|:", name))
+
+
+def without_settings(environ: Mapping[str, str]) -> dict[str, str]:
+    """The environment less the variables of our sections, which hold the node's secrets."""
+    return {
+        name: value
+        for name, value in environ.items()
+        if not (len(path := split_variable(name)) > 1 and find_section(path))
+    }
+
+
+def find_section(path: Sequence[str]) -> str | None:
+    return _SECTION_NAMES.get(path[0].casefold())
+
+
+def find_key(path: Sequence[str]) -> str | None:
+    """The `Section:Key` that the path is, or lies under."""
+    return _KEY_NAMES.get(":".join(path[:2]).casefold())
+
+
+def meant_key(path: Sequence[str], *, in_file: bool) -> str | None:
+    """The key that an unknown path was meant to be, or None if it is another program's."""
+    section, key = find_section(path), path[1] if len(path) > 1 else ""
+    if section and key:
+        return _meant_in_section(section, key)
+    if whole := nearest("".join(path), PLACES, 1):
+        return whole
+    section = nearest(path[0], SECTIONS, 0.7)
+    if section and (right := nearest(key, SECTIONS[section], 0.8)):
+        return f"{section}:{right}"
+    # The environment is everyone's: a variable must resemble both a section and a key.
+    if in_file and (section := nearest(path[0], SECTIONS, 0.85)):
+        return f"{section}:{nearest(key, SECTIONS[section], 0)}"
+    return None
+
+
+def _meant_in_section(section: str, key: str) -> str | None:
+    if section not in _SHARED_SECTIONS:
+        elsewhere = (name for name in PLACES if squash(name.partition(":")[2]) == squash(key))
+        return next(elsewhere, f"{section}:{nearest(key, SECTIONS[section], 0)}")
+    right = nearest(key, SECTIONS[section], 0.75)
+    # HrDatabase and Database2 are names of their own.
+    if not right or (squash(right) in squash(key) and squash(key).rstrip("s") != squash(right)):
+        return None
+    return f"{section}:{right}"

@@ -1,0 +1,161 @@
+"""The settings of a node or command, typed and checked."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from aurora_config.allowed_workflows import parse_allowed_workflows
+from aurora_config.connection import SqliteTarget, Target, parse_connection
+from aurora_config.errors import ConfigError
+from aurora_config.keys import PLACES, without_settings
+from aurora_config.platforms import data_folder
+from aurora_config.sources import Entry, choose_hostgroup, gather
+from aurora_config.spelling import squash
+from aurora_config.tags import parse_tags
+
+__all__ = [
+    "ResilienceOptions",
+    "SchedulerOptions",
+    "Settings",
+    "SqlServerOptions",
+    "load_settings",
+    "without_settings",
+]
+
+_CONNECTION = "ConnectionStrings:Database"
+_DAY = 86_400
+_PLACEMENTS = {"bestscore": "BestScore", "prefermaster": "PreferMaster"}
+_LOG_LEVELS = {
+    **{name.lower(): name for name in ("TRACE", "DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")},
+    **{"verbose": "TRACE", "information": "INFO", "fatal": "CRITICAL"},
+}
+
+
+def _tags(value: object) -> tuple[str, ...]:
+    items = value if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(item, str) for item in items):
+        raise ConfigError('Write "a;b" or ["a", "b"].')
+    return parse_tags(items)
+
+
+def _placement(value: object) -> object:
+    return _PLACEMENTS.get(squash(str(value)), value)
+
+
+def _log_level(value: object) -> str:
+    if level := _LOG_LEVELS.get(squash(str(value))):
+        return level
+    raise ConfigError("Write Verbose, Debug, Information, Warning, Error or Fatal.")
+
+
+def _identifier(value: object) -> object:
+    if isinstance(value, str) and value.isascii() and value.isidentifier():
+        return value
+    raise ConfigError("Use letters, digits and '_' only, and do not begin with a digit.")
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
+
+
+class SqlServerOptions(_Section):
+    driver: str | None = None
+    schema_name: Annotated[str, BeforeValidator(_identifier)] = Field("aurora", max_length=63)
+    command_timeout: float = Field(30, ge=1, le=_DAY)
+
+
+class SchedulerOptions(_Section):
+    custom_tags: Annotated[tuple[str, ...] | None, BeforeValidator(_tags)] = None
+    slots: int = Field(default_factory=lambda: 4 * (os.cpu_count() or 1), ge=1, le=10_000)
+    priority: int = Field(0, ge=-1_000_000, le=1_000_000)
+    placement: Annotated[Literal["BestScore", "PreferMaster"], BeforeValidator(_placement)] = (
+        "BestScore"
+    )
+    allowed_workflows: Annotated[
+        dict[str, int | None] | None, BeforeValidator(parse_allowed_workflows)
+    ] = None
+    lease_seconds: float = Field(6, ge=1, le=_DAY)
+    shutdown_grace_seconds: float = Field(30, ge=0, le=_DAY)
+
+
+class ResilienceOptions(_Section):
+    max_database_connection_retries: int = Field(5, ge=0)
+    database_retry_delay_seconds: float = Field(5, ge=0, le=_DAY)
+    workflow_load_timeout_seconds: float = Field(300, gt=0, le=_DAY)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(frozen=True, hide_input_in_errors=True)
+
+    target: Target = Field(default_factory=lambda: SqliteTarget(data_folder() / "aurora.db"))
+    hostgroup: str | None = None
+    sql_server: SqlServerOptions = Field(default_factory=SqlServerOptions)
+    scheduler: SchedulerOptions = Field(default_factory=SchedulerOptions)
+    resilience: ResilienceOptions = Field(default_factory=ResilienceOptions)
+    secrets_key_file: Path | None = None
+    log_level: Annotated[str, BeforeValidator(_log_level)] = "INFO"
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """Only what `load_settings` passes, or a stray TARGET or LOG_LEVEL would be read."""
+        return (init_settings,)
+
+
+def load_settings(
+    *, config: Path | None = None, hostgroup: str | None = None, connection: str | None = None
+) -> Settings:
+    """Defaults, then the files, the environment and these flags. Raises `ConfigError`."""
+    hostgroup = choose_hostgroup(hostgroup, os.environ)
+    entries = gather(config, hostgroup, os.environ)
+    values: dict[str, Any] = {"hostgroup": hostgroup}
+    if connection is not None:
+        entries.pop(_CONNECTION, None)
+        values["target"] = parse_connection(connection)
+    for key, entry in entries.items():
+        if (value := _prepare(key, entry)) is not None:
+            *section, name = PLACES[key]
+            (values.setdefault(section[0], {}) if section else values)[name] = value
+    try:
+        return Settings(**values)
+    except ValidationError as error:
+        problem = error.errors(include_input=False)[0]
+    key = next(key for key, place in PLACES.items() if problem["loc"][: len(place)] == place)
+    raise _wrong(key, entries[key], problem["msg"].removeprefix("Value error, "))
+
+
+def _prepare(key: str, entry: Entry) -> object:
+    """The value for the model to check, or None for the default."""
+    value = entry.value.strip() if isinstance(entry.value, str) else entry.value
+    if isinstance(value, bool):
+        raise _wrong(key, entry, "It is not a switch, so true and false do not fit.")
+    if key == _CONNECTION and value is not None:
+        # An empty one is refused too: falling back to SQLite would silently split a cluster.
+        return _target(entry)
+    if value == "" and key != "SchedulerOptions:CustomTags":
+        return None
+    if key == "Secrets:KeyFile" and isinstance(value, str):
+        return (entry.folder / os.path.expanduser(value)).absolute()
+    return value
+
+
+def _target(entry: Entry) -> Target:
+    if not isinstance(entry.value, str):
+        raise _wrong(_CONNECTION, entry, "Write the connection string as one text.")
+    try:
+        return parse_connection(entry.value, entry.folder)
+    except ConfigError as error:
+        raise _wrong(_CONNECTION, entry, str(error)) from None
+
+
+def _wrong(key: str, entry: Entry, cause: str) -> ConfigError:
+    return ConfigError(f"{key} in {entry.source} is wrong. {cause}")

@@ -1,0 +1,105 @@
+"""Gathers raw values from the settings files and the environment. Later sources win."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from aurora_config.errors import ConfigError
+from aurora_config.json_file import Leaf, read_leaves
+from aurora_config.keys import find_key, find_section, meant_key, split_variable
+from aurora_config.tags import MAX_TAG_LENGTH
+
+_LOG_LEVEL = "Serilog:MinimumLevel"
+_OTHER_LOG_KEYS = ("override", "controlledby")
+
+
+@dataclass(frozen=True)
+class Entry:
+    value: Any = field(repr=False)
+    source: str
+    folder: Path = Path()  # Where a relative path in the value starts.
+
+
+def choose_hostgroup(flag: str | None, environ: Mapping[str, str]) -> str | None:
+    variables = (value for name, value in environ.items() if name.lower() == "hostgroup")
+    name = (flag or environ.get("hostgroup") or next(variables, "")).strip()
+    if name and not re.fullmatch(rf"\w[\w. -]{{0,{MAX_TAG_LENGTH - 1}}}", name):
+        raise ConfigError(
+            f"The hostgroup {name!r} cannot name a file and a tag. "
+            f"Use up to {MAX_TAG_LENGTH} letters, digits, '.', '_' and '-'."
+        )
+    return name or None
+
+
+def gather(
+    config: Path | None, hostgroup: str | None, environ: Mapping[str, str]
+) -> dict[str, Entry]:
+    """The winning entry for each `Section:Key` that is set anywhere."""
+    folder = config.parent if config else Path()
+    files = [config] if config else _named(folder, "appsettings.json")
+    if hostgroup:
+        files += _named(folder, f"appsettings.{hostgroup}.json")
+    entries: dict[str, Entry] = {}
+    for file in files:
+        entries |= _from_file(file.absolute())
+    return entries | _from_environment(environ)
+
+
+def _named(folder: Path, name: str) -> list[Path]:
+    """The file of that name in any letter case, as on Windows, if there is one."""
+    if (folder / name).exists():
+        return [folder / name]
+    return sorted(file for file in folder.glob("*") if file.name.lower() == name.lower())[:1]
+
+
+def _from_file(file: Path) -> dict[str, Entry]:
+    leaves = read_leaves(file)
+    for path, value in leaves:
+        # In "db1\reports" or "C:\temp", JSON reads a valid escape and the name is silently wrong.
+        if (key := find_key(path)) and isinstance(value, str) and re.search("[\b\f\n\r\t]", value):
+            raise ConfigError(
+                f"{key} in {file} holds a control character. Write each backslash as \\\\."
+            )
+    values = _ours(leaves, str(file), in_file=True)
+    return {key: Entry(value, str(file), file.parent) for key, value in values.items()}
+
+
+def _from_environment(environ: Mapping[str, str]) -> dict[str, Entry]:
+    source = "the environment"
+    leaves = [(split_variable(name), value) for name, value in environ.items()]
+    values = _ours(leaves, source, in_file=False)
+    return {key: Entry(value, source) for key, value in values.items()}
+
+
+def _ours(leaves: Iterable[Leaf], source: str, *, in_file: bool) -> dict[str, Any]:
+    spell = (":" if in_file else "__").join
+    parts: dict[str, dict[str, Any]] = {}
+    for path, value in leaves:
+        if key := find_key(path):
+            below = ":".join(path[2:]).casefold()
+            if key == _LOG_LEVEL:
+                if below.startswith(_OTHER_LOG_KEYS):
+                    continue
+                below = below.removeprefix("default")
+            if parts.setdefault(key, {}).setdefault(below, value) != value:
+                raise ConfigError(f"{spell(path)} is set twice in {source}. Keep one.")
+        elif len(path) == 1 and find_section(path):
+            if in_file and value:
+                raise ConfigError(f'{path[0]} in {source} must be an object: {{"Key": value}}.')
+        elif meant := meant_key(path, in_file=in_file):
+            raise ConfigError(
+                f"Unknown setting {spell(path[:2])!r} in {source}. "
+                f"Did you mean {spell(meant.split(':'))!r}?"
+            )
+    return {key: _join(key, below, source) for key, below in parts.items()}
+
+
+def _join(key: str, parts: dict[str, Any], source: str) -> Any:
+    """One value from the paths under a key: itself, a list (`Key:0`) or an object (`Key:a`)."""
+    if "" in parts:
+        if len(parts) > 1:
+            raise ConfigError(f"{key} is set both whole and in parts in {source}. Keep one.")
+        return parts[""]
+    return list(parts.values()) if all(name.isdigit() for name in parts) else parts

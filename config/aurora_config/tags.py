@@ -1,0 +1,27 @@
+"""Tags, which tie workflows to the nodes that can run them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from aurora_config.errors import ConfigError
+
+MAX_TAGS = 100
+MAX_TAG_LENGTH = 100
+
+
+def parse_tags(value: str | Iterable[str]) -> tuple[str, ...]:
+    """Sorted, unique, lower-case tags. Case, spaces and `,` for `;` make no difference."""
+    text = value if isinstance(value, str) else ";".join(value)
+    text = unicodedata.normalize("NFC", "".join(text.lower().split()))
+    tags = set(re.split("[;,]", text)) - {""}
+    if len(tags) > MAX_TAGS:
+        raise ConfigError(f"{len(tags)} tags are too many. Give at most {MAX_TAGS}.")
+    for tag in tags:
+        if len(tag) > MAX_TAG_LENGTH:
+            raise ConfigError(
+                f"The tag {tag[:20]!r}... is too long. Use at most {MAX_TAG_LENGTH} characters."
+            )
+        if not tag.isprintable():
+            raise ConfigError(f"The tag {tag!r} holds an invisible character. Type it again.")
+    return tuple(sorted(tags))

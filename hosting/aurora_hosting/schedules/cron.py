@@ -1,0 +1,79 @@
+"""When a cron expression is due in a time zone.
+
+A fixed time in a daylight-saving gap is due once, when the gap ends; in a repeated hour, once, on
+the first pass. An interval is due whenever the clock shows a matching time, so it keeps its rhythm.
+"""
+
+from dataclasses import dataclass, field
+from datetime import MAXYEAR, UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from aurora_hosting.errors import InputError
+from aurora_hosting.schedules.cron_fields import CronFields, parse_fields
+from aurora_hosting.schedules.times import clock_change, first_reached, parse_zone, passes
+
+MAX_LENGTH = 400
+
+_SECOND = timedelta(seconds=1)
+_HORIZON_YEARS = 40  # The longest wait for the rarest date, a given weekday on 29 February.
+_PROBE = datetime(2040, 1, 1, tzinfo=UTC)  # Any instant under the zones' present rules will do.
+
+
+@dataclass(frozen=True, init=False)
+class Cron:
+    expression: str
+    timezone: str
+    _zone: ZoneInfo = field(repr=False, compare=False)
+    _fields: CronFields = field(repr=False, compare=False)
+
+    def __init__(self, expression: str, timezone: str) -> None:
+        expression = " ".join(expression.split())
+        if len(expression) > MAX_LENGTH:
+            raise InputError(f"A cron expression has at most {MAX_LENGTH} characters.")
+        try:
+            fields = parse_fields(expression)
+        except ValueError as error:
+            raise InputError(f"Bad cron expression {expression!r}: {error}.") from None
+        zone = parse_zone(timezone)
+        vars(self).update(expression=expression, timezone=zone.key, _zone=zone, _fields=fields)
+        self.next_after(_PROBE)
+
+    def next_after(self, instant: datetime) -> datetime:
+        """The first due time strictly after `instant`, in UTC."""
+        after = instant.astimezone(UTC).replace(microsecond=0)
+        due = self._first_due(self._wall(after) + _SECOND, after)
+        if self._fields.is_interval:
+            again = passes(self._wall(after), self._zone)[-1]
+            if again > after:  # The clocks are about to go back, so earlier times come again.
+                change = clock_change(after, again, self._zone)
+                return min(due, self._first_due(self._wall(change), after))
+        return due
+
+    def latest_until(self, instant: datetime, since: datetime) -> datetime | None:
+        """The last due time from `since` to `instant`, both included."""
+        limit = instant.astimezone(UTC)
+        latest = self.next_after(since.astimezone(UTC) - timedelta.resolution)
+        if latest > limit:
+            return None
+        # A binary search: the answer is always from `latest` to `limit`.
+        while (following := self.next_after(latest)) <= limit:
+            middle = following + (limit - following) / 2
+            beyond = self.next_after(middle)
+            latest, limit = (beyond, limit) if beyond <= limit else (following, middle)
+        return latest
+
+    def _wall(self, instant: datetime) -> datetime:
+        return instant.astimezone(self._zone).replace(tzinfo=None)
+
+    def _first_due(self, start: datetime, after: datetime) -> datetime:
+        last_year = min(start.year + _HORIZON_YEARS, MAXYEAR - 1)
+        while wall := self._fields.first_from(start, last_year):
+            reached = first_reached(wall, self._zone)
+            for due in passes(wall, self._zone) if self._fields.is_interval else (reached,):
+                if due > after:
+                    return due
+            start = max(wall + _SECOND, self._wall(reached))
+        raise InputError(
+            f"The cron expression {self.expression!r} is never due in {self.timezone}. "
+            f"Check that its day exists in its month, and its hour on that day."
+        )
