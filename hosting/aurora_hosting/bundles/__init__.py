@@ -1,0 +1,1 @@
+"""Bundles: building, verifying and unpacking `.awfc` files."""

@@ -1,0 +1,176 @@
+"""The `.awfc` container. Everything streams, so memory does not grow with a bundle's size."""
+
+import hashlib
+import stat
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO
+
+from aurora_hosting.bundles.manifest import FileEntry, Manifest
+from aurora_hosting.bundles.names import check_paths
+from aurora_hosting.errors import InputError
+
+SUFFIX = ".awfc"
+MAX_BYTES = 1024**3
+MAX_FILES = 50_000
+MAX_MANIFEST_BYTES = 32 * 1024**2
+
+_MANIFEST = "manifest.json"
+_FILES = "files/"
+_CHUNK_BYTES = 1024**2
+_UNIX = 3
+# Windows has no executable bit, so the content decides: a shebang, ELF or Mach-O.
+_PROGRAM_STARTS = (b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe")
+
+
+@dataclass(frozen=True)
+class Bundle:
+    path: Path
+    sha256: str
+    size: int
+    manifest: Manifest
+    left_out: tuple[str, ...] = ()
+
+    @classmethod
+    def at(cls, path: Path, manifest: Manifest, left_out: tuple[str, ...] = ()) -> "Bundle":
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return cls(path, digest, path.stat().st_size, manifest, left_out)
+
+
+def open_bundle(path: Path) -> Bundle:
+    """Verify a bundle's structure and the hash of every file in it."""
+    with _opened(path) as (archive, manifest):
+        for name, entry in manifest.files.items():
+            for _ in _verified_chunks(archive, name, entry):
+                pass
+    return Bundle.at(path, manifest)
+
+
+def extract(path: Path, folder: Path) -> Manifest:
+    """Write a bundle's files into an empty folder, verifying them on the way."""
+    with _opened(path) as (archive, manifest):
+        for name, entry in manifest.files.items():
+            target = folder / name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.touch(mode=0o777 if entry.executable else 0o666, exist_ok=False)
+            with target.open("wb") as file:
+                file.writelines(_verified_chunks(archive, name, entry))
+    return manifest
+
+
+def write_archive(target: IO[bytes], manifest: Manifest, sources: Mapping[str, Path]) -> Manifest:
+    """Write `sources` and their manifest, which is returned with its `files` filled in."""
+    _check_limits({name: source.stat().st_size for name, source in sources.items()})
+    with zipfile.ZipFile(target, "w") as archive:
+        files = {name: _add(archive, name, sources[name]) for name in sorted(sources)}
+        manifest = replace(manifest, files=files)
+        text = manifest.to_json()
+        _check_manifest_size(len(text))
+        archive.writestr(_member(_MANIFEST, executable=False), text)
+    return manifest
+
+
+def _add(archive: zipfile.ZipFile, name: str, source: Path) -> FileEntry:
+    digest = hashlib.sha256()
+    with source.open("rb") as file:
+        chunk = file.read(_CHUNK_BYTES)
+        executable = chunk.startswith(_PROGRAM_STARTS)
+        with archive.open(_member(_FILES + name, executable), "w") as member:
+            while chunk:
+                digest.update(chunk)
+                member.write(chunk)
+                chunk = file.read(_CHUNK_BYTES)
+        return FileEntry(digest.hexdigest(), file.tell(), executable)
+
+
+def _member(name: str, executable: bool) -> zipfile.ZipInfo:
+    # Stored, not deflated: zlib and zlib-ng compress the same input to different bytes.
+    member = zipfile.ZipInfo(name, date_time=(1980, 1, 1, 0, 0, 0))
+    member.create_system = _UNIX
+    member.external_attr = (stat.S_IFREG | (0o755 if executable else 0o644)) << 16
+    return member
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, Manifest]]:
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise InputError(f"Cannot read the bundle {path}: {error.strerror}.") from None
+    try:
+        with file, zipfile.ZipFile(file) as archive:
+            yield archive, _checked_manifest(archive)
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError) as error:
+        raise InputError(
+            f"{path.name} is damaged, or is no Aurora Hosting bundle ({error}). "
+            "Make a new one from the Python sources with `aurora build`."
+        ) from None
+
+
+def _checked_manifest(archive: zipfile.ZipFile) -> Manifest:
+    members = {member.filename: member for member in archive.infolist()}
+    if _MANIFEST not in members:
+        raise zipfile.BadZipFile(f"it has no {_MANIFEST}; .NET containers cannot be loaded")
+    if len(members) != len(archive.infolist()):
+        raise zipfile.BadZipFile("it holds the same name twice")
+    for member in members.values():
+        _check_member(member)
+    _check_manifest_size(members.pop(_MANIFEST).file_size)
+    with archive.open(_MANIFEST) as file:
+        manifest = Manifest.from_json(file.read(MAX_MANIFEST_BYTES))
+    _check_limits({name: member.file_size for name, member in members.items()})
+    check_paths(manifest.files)
+    if odd := members.keys() ^ {_FILES + name for name in manifest.files}:
+        raise zipfile.BadZipFile(f"its content and its manifest disagree about {min(odd)!r}")
+    return manifest
+
+
+def _check_member(member: zipfile.ZipInfo) -> None:
+    if stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG):
+        raise zipfile.BadZipFile(f"{member.filename!r} is a link, folder or device")
+    if member.flag_bits & 1:
+        raise zipfile.BadZipFile(f"{member.filename!r} is encrypted")
+    # zipfile bounds the memory of these two methods only.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile(f"{member.filename!r} is neither stored nor deflated")
+    if not 0 <= member.header_offset <= 2 * MAX_BYTES:
+        raise zipfile.BadZipFile(f"{member.filename!r} lies outside the file")
+
+
+def _check_manifest_size(size: int) -> None:
+    if size > MAX_MANIFEST_BYTES:
+        raise InputError(
+            f"The bundle's manifest is larger than {MAX_MANIFEST_BYTES >> 20} MB. "
+            "Build it with fewer files."
+        )
+
+
+def _check_limits(sizes: Mapping[str, int]) -> None:
+    if len(sizes) > MAX_FILES:
+        raise InputError(
+            f"A bundle holds at most {MAX_FILES:,} files, and this one has {len(sizes):,}. "
+            "List what the workflow does not need in .auroraignore."
+        )
+    if (total := sum(sizes.values())) > MAX_BYTES:
+        raise InputError(
+            f"A bundle holds at most {MAX_BYTES >> 20:,} MB, and this one unpacks to "
+            f"{total >> 20:,} MB; its largest file is {max(sizes, key=sizes.__getitem__)!r}. "
+            "List what the workflow does not need in .auroraignore."
+        )
+
+
+def _verified_chunks(archive: zipfile.ZipFile, name: str, entry: FileEntry) -> Iterator[bytes]:
+    digest = hashlib.sha256()
+    size = 0
+    with archive.open(_FILES + name) as member:
+        while chunk := member.read(_CHUNK_BYTES):
+            digest.update(chunk)
+            size += len(chunk)
+            yield chunk
+    if (digest.hexdigest(), size) != (entry.sha256, entry.size):
+        raise zipfile.BadZipFile(f"{name!r} does not match its hash")

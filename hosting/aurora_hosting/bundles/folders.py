@@ -1,0 +1,135 @@
+"""Unpacked bundles: the working folders that a version's runs share on a node.
+
+A folder appears by one rename, after its record is written. There is no lock, so a node that is
+killed or frozen halfway holds up no other.
+"""
+
+import json
+import os
+import shutil
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from aurora_hosting.bundles.archive import extract
+from aurora_hosting.bundles.manifest import Manifest
+from aurora_hosting.bundles.names import check_paths
+from aurora_hosting.errors import AuroraError
+
+_RECORDS = ".records"
+_STAGING = ".staging"
+_ABANDONED_AFTER_SECONDS = 24 * 3600
+# File times are as coarse as 2 s. Backdating makes even an immediate write change them.
+_BACKDATE_NS = 4 * 10**9
+
+
+@dataclass(frozen=True)
+class Unpacked:
+    folder: Path
+    manifest: Manifest
+    _stamps: tuple[tuple[str, int, int], ...] = field(repr=False)
+
+    def intact(self) -> bool:
+        """Whether every bundled file still has the size and time that it was unpacked with."""
+        try:
+            for path, size, modified_ns in self._stamps:
+                status = os.stat(path)
+                if status.st_size != size or status.st_mtime_ns != modified_ns:
+                    return False
+        except OSError:
+            return False
+        return True
+
+
+def find_unpacked(parent: Path, label: str) -> Unpacked | None:
+    """The newest folder of that label, if it is intact."""
+    return _find(parent, label, _newest_number(parent, label))
+
+
+def unpack(bundle_path: Path, parent: Path, label: str) -> Unpacked:
+    """An intact folder with the bundle's files. No existing folder is changed."""
+    check_paths([label])
+    staging = parent / _STAGING / uuid.uuid4().hex
+    try:
+        staging.mkdir(parents=True)
+        _remove_abandoned(staging.parent)
+        manifest = extract(bundle_path, staging)
+        record = json.dumps(
+            {"manifest": manifest.to_json(), "modified_ns": _backdate(staging, manifest)}
+        )
+        number = _newest_number(parent, label)
+        while True:
+            if not os.path.lexists(_folder(parent, label, number)):
+                _move_in(staging, record, parent, label, number)
+            found = _find(parent, label, number)
+            if found and found.manifest == manifest:
+                return found
+            if not staging.exists():
+                raise AuroraError(
+                    f"The files of {label} in {parent} changed as they were unpacked. Try again."
+                )
+            number += 1
+    except OSError as error:
+        raise AuroraError(f"Cannot unpack {label} into {parent}: {error.strerror}.") from None
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _backdate(folder: Path, manifest: Manifest) -> dict[str, int]:
+    moment = time.time_ns() - _BACKDATE_NS
+    for name in manifest.files:
+        os.utime(folder / name, ns=(moment, moment))
+    return {name: (folder / name).stat().st_mtime_ns for name in manifest.files}
+
+
+def _move_in(staging: Path, record: str, parent: Path, label: str, number: int) -> None:
+    folder = _folder(parent, label, number)
+    record_path = parent / _RECORDS / label / f"{number}.{staging.name}.json"
+    record_path.parent.mkdir(parents=True, exist_ok=True)
+    record_path.write_text(record, encoding="utf-8")
+    try:
+        staging.rename(folder)
+    except OSError:
+        with suppress(OSError):
+            record_path.unlink()
+        if not folder.exists():  # Otherwise another node was first.
+            raise
+
+
+def _find(parent: Path, label: str, number: int) -> Unpacked | None:
+    folder = _folder(parent, label, number)
+    for record_path in _records(parent, label, str(number)):
+        # A node that lost the rename, or was killed before it, leaves a partial or stale record.
+        with suppress(OSError, ValueError):
+            record = json.loads(record_path.read_bytes())
+            manifest = Manifest.from_json(record["manifest"])
+            stamps = tuple(
+                (os.path.abspath(folder / name), entry.size, record["modified_ns"][name])
+                for name, entry in manifest.files.items()
+            )
+            if (unpacked := Unpacked(folder, manifest, stamps)).intact():
+                return unpacked
+    return None
+
+
+def _newest_number(parent: Path, label: str) -> int:
+    numbers = {int(path.name.partition(".")[0]) for path in _records(parent, label, "[0-9]*")}
+    return max((n for n in numbers if _folder(parent, label, n).exists()), default=1)
+
+
+def _records(parent: Path, label: str, number_glob: str) -> Iterator[Path]:
+    return (parent / _RECORDS / label).glob(f"{number_glob}.*.json")
+
+
+def _folder(parent: Path, label: str, number: int) -> Path:
+    return parent / (label if number == 1 else f"{label}-{number}")
+
+
+def _remove_abandoned(staging_parent: Path) -> None:
+    for folder in staging_parent.iterdir():
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                shutil.rmtree(folder)

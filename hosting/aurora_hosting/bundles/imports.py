@@ -1,0 +1,84 @@
+"""Follows a file's imports to the modules that lie beside it."""
+
+import ast
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from aurora_hosting.bundles.source import Source
+
+
+class LocalModules:
+    """The modules under `root`, as found from the folders on a run's import path."""
+
+    def __init__(self, root: Path, import_path: Sequence[Path]) -> None:
+        self._root = root
+        self._import_path = import_path
+        self._sources: dict[Path, Source] = {}
+        self._listings: dict[Path, set[str]] = {}
+        self._visited: set[Path] = set()
+
+    def source(self, path: Path) -> Source:
+        if path not in self._sources:
+            self._sources[path] = Source(path)
+        return self._sources[path]
+
+    def find(self, dotted: str) -> Path | None:
+        parts = dotted.split(".")
+        for path in self._absolute(parts):
+            if (path.parent.name if path.stem == "__init__" else path.stem) == parts[-1]:
+                return path
+        return None
+
+    def reach(self, start: Path) -> Iterator[Path]:
+        """`start` and all that it imports, but for what an earlier call gave."""
+        pending = [start]
+        while pending:
+            path = pending.pop()
+            if path not in self._visited:
+                self._visited.add(path)
+                yield path
+                pending.extend(self._imported_by(self.source(path)))
+
+    def _imported_by(self, source: Source) -> Iterator[Path]:
+        for level, dotted in _imports(source):
+            parts = dotted.split(".")
+            if level == 0:
+                yield from self._absolute(parts)
+            elif level <= len(source.path.relative_to(self._root).parts):
+                yield from self._along(source.path.parents[level - 1], parts)
+
+    def _absolute(self, parts: list[str]) -> list[Path]:
+        return next(filter(None, (list(self._along(at, parts)) for at in self._import_path)), [])
+
+    def _along(self, folder: Path, parts: list[str]) -> Iterator[Path]:
+        """The files that importing `parts` executes: a package beats a module beats a folder."""
+        for part in parts:
+            # By listing, because imports heed letter case even where the file system does not.
+            names = self._listing(folder)
+            if part in names and "__init__.py" in self._listing(folder / part):
+                yield folder / part / "__init__.py"
+            elif f"{part}.py" in names:
+                yield folder / f"{part}.py"
+                return
+            elif part not in names:
+                return
+            folder /= part
+
+    def _listing(self, folder: Path) -> set[str]:
+        if folder not in self._listings:
+            self._listings[folder] = set(os.listdir(folder)) if folder.is_dir() else set()
+        return self._listings[folder]
+
+
+def _imports(source: Source) -> Iterator[tuple[int, str]]:
+    """Each name that may be a module, with the number of leading dots."""
+    for node in ast.walk(source.tree):
+        match node:
+            case ast.Import(names=aliases):
+                yield from ((0, alias.name) for alias in aliases)
+            case ast.ImportFrom(module=module, names=aliases, level=level):
+                yield from ((level, f"{module}.{a.name}" if module else a.name) for a in aliases)
+            case ast.Call(func=function, args=[ast.Constant(value=str(name)), *_]):
+                if source.dotted_name(function) in ("importlib.import_module", "__import__"):
+                    yield len(name) - len(name.lstrip(".")), name.lstrip(".")
