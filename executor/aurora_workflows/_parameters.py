@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 from types import NoneType, UnionType
 
-from aurora_workflows._json_values import format_of
+from aurora_workflows._json_values import format_of, to_json_value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -240,12 +240,14 @@ def _member(enum: Any, value: Any) -> Any:
         return enum(value)
     except ValueError:
         pass
-    # An imported enum is unknown at publish, so its value arrives as it was typed.
     members = enum.__members__
-    fits = {m for name, m in members.items() if name == value or str(m.value) == str(value)} or {
-        m
-        for name, m in members.items()
-        if str(value).lower() in (name.lower(), str(m.value).lower())
+    if isinstance(value, str) and value in members:
+        return members[value]
+    # An imported enum is unknown at publish, so its value arrives as it was typed.
+    fits = {
+        member
+        for name, member in members.items()
+        if str(value).lower() in (name.lower(), str(to_json_value(member)).lower())
     }
     if len(fits) != 1:
         raise ValueError("choose from " + ", ".join(repr(m.value) for m in members.values()))

@@ -3,6 +3,7 @@ import os
 import stat
 import tracemalloc
 import zipfile
+from contextlib import suppress
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -101,10 +102,8 @@ def test_damage_is_refused_or_harmless(bundle, at, byte, cut):
     content = built.path.read_bytes()
     at %= len(content)
     built.path.write_bytes(content[:at] + (b"" if cut else bytes([byte]) + content[at + 1 :]))
-    try:
+    with suppress(InputError):
         assert open_bundle(built.path).manifest == built.manifest
-    except InputError:
-        return
 
 
 @pytest.mark.parametrize("paths", [["a", "A"], ["Data/a", "data/b"], ["a", "a/b"], ["a/b", "a"]])

@@ -32,6 +32,8 @@ Region = Literal["north", "south"]
 class Colour(enum.Enum):
     RED = "r"
     BLUE = "b"
+class Size(enum.Enum):
+    HD = (1280, 720)
 class Level(enum.IntEnum):
     LOW = enum.auto()
     HIGH = enum.auto()
@@ -125,9 +127,10 @@ def test_typed_text_and_python_values_arrive_alike(define, signature, typed, exp
 
 def test_enums_dataclasses_and_models(define):
     model = "import pydantic\nclass Model(pydantic.BaseModel):\n    day: date"
-    schema, m = define("c: Colour, n: Level, j: Job, h: HTTPStatus, p: Model", model)
+    schema, m = define("c: Colour, s: Size, n: Level, j: Job, h: HTTPStatus, p: Model", model)
     values = {
         "c": m.Colour.BLUE,
+        "s": m.Size.HD,
         "n": m.Level.HIGH,
         "j": m.Job(DAY, m.Job(DAY), {"a"}),
         "h": m.HTTPStatus.NOT_FOUND,

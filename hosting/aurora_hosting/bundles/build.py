@@ -12,6 +12,7 @@ from aurora_hosting.bundles.imports import LocalModules
 from aurora_hosting.bundles.manifest import FORMAT, Manifest
 from aurora_hosting.bundles.names import check_paths, normalize
 from aurora_hosting.bundles.selection import Selection
+from aurora_hosting.bundles.source import InvalidSourceError
 from aurora_hosting.errors import InputError
 
 _DEFAULT_ENTRY = "main.py"
@@ -124,7 +125,7 @@ def _add_imports(selection: Selection, modules: LocalModules, script: Path) -> N
     while others := {file for file in selection.files - followed if file.suffix == ".py"}:
         followed.update(others)
         for other in sorted(others):
-            with suppress(InputError):  # The script may never import this one.
+            with suppress(InvalidSourceError):  # The script may never import this one.
                 follow(other)
 
 

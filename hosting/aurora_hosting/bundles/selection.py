@@ -25,13 +25,13 @@ class Selection:
         return normalize(path.relative_to(self.root).as_posix())
 
     def left_out(self) -> tuple[str, ...]:
-        return tuple(
-            sorted(
-                self.name(path) + ("/" if path.is_dir() else "")
-                for path in self._left_out - self.files
-                if not (path.is_dir() and any(path in file.parents for file in self.files))
-            )
-        )
+        folders = {
+            above
+            for folder in {f.parent for f in self.files}
+            for above in (folder, *folder.parents)
+        }
+        dropped = self._left_out - self.files - folders
+        return tuple(sorted(self.name(path) + ("/" if path.is_dir() else "") for path in dropped))
 
     def leave_out(self, path: Path) -> None:
         self._left_out.add(path)

@@ -17,6 +17,10 @@ _MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "remove", "set
 _MAX_LITERAL_PARTS = 100_000
 
 
+class InvalidSourceError(InputError):
+    """Python cannot compile a file."""
+
+
 class NotLiteralError(Exception):
     """Only running the code would give an expression's value."""
 
@@ -132,15 +136,17 @@ def _parse(path: Path) -> ast.Module:
     # As bytes, so that Python itself deals with byte-order marks, coding lines and line ends.
     content = path.read_bytes()
     if b"\0" in content:
-        raise InputError(f"{path} is not Python source (it may be UTF-16). Save it as UTF-8.")
+        raise InvalidSourceError(
+            f"{path} is not Python source (it may be UTF-16). Save it as UTF-8."
+        )
     try:
         with warnings.catch_warnings(action="ignore"):
             # The parser alone accepts such errors as `return` outside a function.
             compile(content, path, "exec", dont_inherit=True)
             return ast.parse(content)
     except SyntaxError as error:
-        raise InputError(
+        raise InvalidSourceError(
             f"{path}, line {error.lineno or 1}: {type(error).__name__}: {error.msg}"
         ) from None
     except (RecursionError, MemoryError):
-        raise InputError(f"{path} is nested too deeply for Python to compile.") from None
+        raise InvalidSourceError(f"{path} is nested too deeply for Python to compile.") from None
