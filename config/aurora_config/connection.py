@@ -74,9 +74,8 @@ def _postgres(url: Url) -> PostgresTarget:
         raise ConfigError(f"An unknown option follows the database URL's password. {ENCODING_HINT}")
     login = _encode(url.user) + (f":{_encode(url.password)}" if url.password else "")
     query = "&".join(f"{key}={_encode(value, safe='/+,:')}" for key, value in url.options)
-    return PostgresTarget(
-        f"postgresql://{login and login + '@'}{url.hosts}/{_encode(url.path)}{query and '?' + query}"
-    )
+    authority = f"{login}@{url.hosts}" if login else url.hosts
+    return PostgresTarget(f"postgresql://{authority}/{_encode(url.path)}?{query}".rstrip("?"))
 
 
 def _encode(part: str, safe: str = "") -> str:

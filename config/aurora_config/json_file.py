@@ -5,7 +5,7 @@ from bisect import bisect_left
 from pathlib import Path
 from typing import Any
 
-import jsonc
+import jsonc  # type: ignore[import-untyped]
 
 from aurora_config.errors import ConfigError
 
@@ -65,7 +65,7 @@ def _parse(text: str) -> _Object | str:
         document = jsonc.loads(text, object_pairs_hook=_Object)
     except json.JSONDecodeError as error:
         if not error.doc.strip():
-            return _Object([])
+            return "line 1: the file is empty. Restore it, or write {} for the defaults."
         step = "Write each backslash as \\\\." if "escape" in error.msg else "Correct it."
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         return f"line {_line_of(error, text)}: not valid JSON ({cause}). {step}"

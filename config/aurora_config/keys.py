@@ -35,6 +35,7 @@ PLACES = {f"{name}:{key}": place for name, keys in SECTIONS.items() for key, pla
 _SHARED_SECTIONS = ("ConnectionStrings", "Serilog")  # Other programs keep keys in these too.
 _SECTION_NAMES = {name.casefold(): name for name in SECTIONS}
 _KEY_NAMES = {name.casefold(): name for name in PLACES}
+_SQUASHED_KEYS = {squash(name): name for name in PLACES}
 
 
 def split_variable(name: str) -> tuple[str, ...]:
@@ -64,9 +65,9 @@ def meant_key(path: Sequence[str], *, in_file: bool) -> str | None:
     section, key = find_section(path), path[1] if len(path) > 1 else ""
     if section and key:
         return _meant_in_section(section, key)
-    if whole := nearest("".join(path), PLACES, 1):
+    if whole := _SQUASHED_KEYS.get(squash("".join(path))):
         return whole
-    section = nearest(path[0], SECTIONS, 0.7)
+    section = nearest(path[0], SECTIONS, 0.7) if key else None
     if section and (right := nearest(key, SECTIONS[section], 0.8)):
         return f"{section}:{right}"
     # The environment is everyone's: a variable must resemble both a section and a key.

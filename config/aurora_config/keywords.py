@@ -62,6 +62,8 @@ def read_keywords(pairs: Iterable[tuple[str, str]], *, odbc: bool) -> dict[str, 
     values: dict[str, str] = {}
     for number, (name, value) in enumerate(pairs, start=1):
         if key := _KEYWORDS.get(squash(name)):
+            if key != "PWD" and re.search(r"(password|pwd)\s*=", value, re.IGNORECASE):
+                raise ConfigError(f"In the connection string: put ';' after the value of {key}.")
             if not (odbc and key in values):
                 values[key] = value
         elif squash(name) not in _IGNORED_KEYWORDS:

@@ -9,11 +9,11 @@ _KEY = re.compile(r"[\s;]*([^=;]*)(=?)\s*")
 _PLAIN = re.compile(r"[^;]*")
 _END = re.compile(r"\s*(;|\Z)")
 _QUOTED = {
-    '"': re.compile(r'"((?:[^"]|"")*+)"'),
-    "'": re.compile(r"'((?:[^']|'')*+)'"),
-    "{": re.compile(r"\{((?:[^}]|\}\})*+)\}"),
+    '"': re.compile(r'"((?:[^"]|"")*)"(?!")'),
+    "'": re.compile(r"'((?:[^']|'')*)'(?!')"),
+    "{": re.compile(r"\{((?:[^}]|\}\})*)\}(?!\})"),
 }
-_ADO_QUOTED_VALUE = re.compile(r"""=\s*("(?:[^"]|"")*+"|'(?:[^']|'')*+')\s*(?=;|\Z)""")
+_ADO_QUOTED_VALUE = re.compile(r"""=\s*("(?:[^"]|"")*"|'(?:[^']|'')*')\s*(?=;|\Z)""")
 _DRIVER_KEY = re.compile(r"(^|;)\s*driver\s*=", re.IGNORECASE)
 
 

@@ -30,12 +30,14 @@ _DAY = 86_400
 _PLACEMENTS = {"bestscore": "BestScore", "prefermaster": "PreferMaster"}
 _LOG_LEVELS = {
     **{name.lower(): name for name in ("TRACE", "DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")},
-    **{"verbose": "TRACE", "information": "INFO", "fatal": "CRITICAL"},
+    "verbose": "TRACE",
+    "information": "INFO",
+    "fatal": "CRITICAL",
 }
 
 
 def _tags(value: object) -> tuple[str, ...]:
-    items = value if isinstance(value, list | tuple) else [value]
+    items: list[Any] = list(value) if isinstance(value, list | tuple) else [value]
     if not all(isinstance(item, str) for item in items):
         raise ConfigError('Write "a;b" or ["a", "b"].')
     return parse_tags(items)
@@ -63,28 +65,30 @@ class _Section(BaseModel):
 
 class SqlServerOptions(_Section):
     driver: str | None = None
-    schema_name: Annotated[str, BeforeValidator(_identifier)] = Field("aurora", max_length=63)
-    command_timeout: float = Field(30, ge=1, le=_DAY)
+    schema_name: Annotated[str, BeforeValidator(_identifier)] = Field(
+        default="aurora", max_length=63
+    )
+    command_timeout: float = Field(default=30, ge=1, le=_DAY)
 
 
 class SchedulerOptions(_Section):
     custom_tags: Annotated[tuple[str, ...] | None, BeforeValidator(_tags)] = None
     slots: int = Field(default_factory=lambda: 4 * (os.cpu_count() or 1), ge=1, le=10_000)
-    priority: int = Field(0, ge=-1_000_000, le=1_000_000)
+    priority: int = Field(default=0, ge=-1_000_000, le=1_000_000)
     placement: Annotated[Literal["BestScore", "PreferMaster"], BeforeValidator(_placement)] = (
         "BestScore"
     )
     allowed_workflows: Annotated[
         dict[str, int | None] | None, BeforeValidator(parse_allowed_workflows)
     ] = None
-    lease_seconds: float = Field(6, ge=1, le=_DAY)
-    shutdown_grace_seconds: float = Field(30, ge=0, le=_DAY)
+    lease_seconds: float = Field(default=6, ge=1, le=_DAY)
+    shutdown_grace_seconds: float = Field(default=30, ge=0, le=_DAY)
 
 
 class ResilienceOptions(_Section):
-    max_database_connection_retries: int = Field(5, ge=0)
-    database_retry_delay_seconds: float = Field(5, ge=0, le=_DAY)
-    workflow_load_timeout_seconds: float = Field(300, gt=0, le=_DAY)
+    max_database_connection_retries: int = Field(default=5, ge=0)
+    database_retry_delay_seconds: float = Field(default=5, ge=0, le=_DAY)
+    workflow_load_timeout_seconds: float = Field(default=300, gt=0, le=_DAY)
 
 
 class Settings(BaseSettings):

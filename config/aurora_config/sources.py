@@ -1,5 +1,6 @@
 """Gathers raw values from the settings files and the environment. Later sources win."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -9,10 +10,10 @@ from typing import Any
 from aurora_config.errors import ConfigError
 from aurora_config.json_file import Leaf, read_leaves
 from aurora_config.keys import find_key, find_section, meant_key, split_variable
+from aurora_config.spelling import nearest
 from aurora_config.tags import MAX_TAG_LENGTH
 
 _LOG_LEVEL = "Serilog:MinimumLevel"
-_OTHER_LOG_KEYS = ("override", "controlledby")
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def gather(
 
 def _named(folder: Path, name: str) -> list[Path]:
     """The file of that name in any letter case, as on Windows, if there is one."""
-    if (folder / name).exists():
+    if os.path.exists(folder / name):
         return [folder / name]
     return sorted(file for file in folder.glob("*") if file.name.lower() == name.lower())[:1]
 
@@ -80,20 +81,24 @@ def _ours(leaves: Iterable[Leaf], source: str, *, in_file: bool) -> dict[str, An
         if key := find_key(path):
             below = ":".join(path[2:]).casefold()
             if key == _LOG_LEVEL:
-                if below.startswith(_OTHER_LOG_KEYS):
+                if value == {} or (below and not nearest(below, ["Default"], 0.8)):
                     continue
-                below = below.removeprefix("default")
-            if parts.setdefault(key, {}).setdefault(below, value) != value:
+                if below not in ("", "default"):
+                    raise _unknown(spell(path), spell([*key.split(":"), "Default"]), source)
+                below = ""
+            earlier = parts.setdefault(key, {}).setdefault(below, value)
+            if repr(earlier) != repr(value):
                 raise ConfigError(f"{spell(path)} is set twice in {source}. Keep one.")
         elif len(path) == 1 and find_section(path):
             if in_file and value:
                 raise ConfigError(f'{path[0]} in {source} must be an object: {{"Key": value}}.')
         elif meant := meant_key(path, in_file=in_file):
-            raise ConfigError(
-                f"Unknown setting {spell(path[:2])!r} in {source}. "
-                f"Did you mean {spell(meant.split(':'))!r}?"
-            )
+            raise _unknown(spell(path[:2]), spell(meant.split(":")), source)
     return {key: _join(key, below, source) for key, below in parts.items()}
+
+
+def _unknown(typed: str, meant: str, source: str) -> ConfigError:
+    return ConfigError(f"Unknown setting {typed!r} in {source}. Did you mean {meant!r}?")
 
 
 def _join(key: str, parts: dict[str, Any], source: str) -> Any:

@@ -113,7 +113,6 @@ def _choose(key: str, value: str, choices: Mapping[str, T]) -> T:
 def _address(text: str) -> _Address:
     prefix = re.match(r"(tcp|np|lpc|admin)\s*:\s*", text, re.IGNORECASE)
     protocol, rest = (prefix[1].lower(), text[prefix.end() :]) if prefix else (None, text)
-    # A forgotten ; would put the next pair, perhaps the password, into the printed name.
     if "=" in rest:
         raise _refuse("the server's name holds '='. Put ';' between the parts")
     if rest.startswith("\\\\"):

@@ -22,6 +22,9 @@ def parse_tags(value: str | Iterable[str]) -> tuple[str, ...]:
             raise ConfigError(
                 f"The tag {tag[:20]!r}... is too long. Use at most {MAX_TAG_LENGTH} characters."
             )
+        # Left over from a shell that keeps quotes, or from a list written as text.
+        if re.search(r"""["'\[\]]""", tag):
+            raise ConfigError(f"The tag {tag!r} holds a quote or bracket. Write tags as a;b.")
         if not tag.isprintable():
             raise ConfigError(f"The tag {tag!r} holds an invisible character. Type it again.")
     return tuple(sorted(tags))

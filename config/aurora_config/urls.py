@@ -32,6 +32,8 @@ def split_url(text: str) -> Url:
     # With a / or ? in the password, its first half would pass for the host and be printed.
     if ":" in authority and "@" in path + query:
         raise ConfigError(f"The database URL has an @ after its host. {ENCODING_HINT}")
+    if "=" in path:
+        raise ConfigError("The database URL's options must follow a ? and be joined by &.")
     login, _, hosts = authority.rpartition("@")
     user, _, password = login.partition(":")
     options = [part.partition("=") for part in query.split("&") if part]

@@ -40,9 +40,11 @@ def local_zone_name() -> str:
     from tzlocal import get_localzone_name
 
     try:
-        name = get_localzone_name()
-        if name or not datetime.now().astimezone().utcoffset():
-            return parse_zone(name or "UTC").key
+        zone = parse_zone(get_localzone_name() or "UTC")
+        # tzlocal passes over a TZ that is a rule rather than a name, although the clock obeys it.
+        now = datetime.now(zone)
+        if now.utcoffset() == now.astimezone().utcoffset():
+            return zone.key
     except (LookupError, ValueError):
         pass
     raise InputError("This machine's time zone has no known name. Give --timezone, or set TZ.")
