@@ -1,0 +1,38 @@
+"""What a run knows about itself."""
+
+from __future__ import annotations
+
+import os
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from datetime import datetime
+    from typing import Any
+
+
+class Context:
+    """The present run. Outside one, as in a unit test, it is a first attempt of run 0, due now."""
+
+    def __init__(self) -> None:
+        self.run_id: int = 0
+        self.workflow: str = "local"
+        self.attempt: int = 1
+        #: The same in every attempt of a run, and different between runs.
+        self.idempotency_key: str = f"local-{os.urandom(8).hex()}"
+        #: As given in JSON, before any conversion to the function's types.
+        self.parameters: dict[str, Any] = {}
+        self._due_at: str | None = None
+        self._created_at = time.time()
+
+    @property
+    def due_at(self) -> datetime:
+        """When the run was due, in UTC."""
+        from datetime import UTC, datetime
+
+        if self._due_at is None:
+            return datetime.fromtimestamp(self._created_at, UTC)
+        return datetime.fromisoformat(self._due_at)
+
+
+context = Context()

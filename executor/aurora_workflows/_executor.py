@@ -1,0 +1,128 @@
+"""The process of one run: waits for its request, runs it, reports and exits."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import io
+import os
+import sys
+import time
+
+from aurora_workflows import _entry, _failures, _linux, _logs, _results, _shutdown
+from aurora_workflows._context import context
+from aurora_workflows._wire import ALONE, BEGAN, FINISHED, READ_SIZE, Unpacker, pack
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+    Ending = tuple[int, object, str | None, str | None]  # exit code, result, error, traceback
+
+
+def main() -> None:
+    """The entry point of a spawned executor."""
+    pipes = [int(argument) for argument in sys.argv[1:]]
+    if sys.platform == "win32":
+        import msvcrt
+
+        pipes = [msvcrt.open_osfhandle(handle, 0) for handle in pipes]
+    prepare()
+    serve(*pipes)
+
+
+def prepare() -> None:
+    """Do all that is the same for every run. A launcher does it once, before it forks."""
+    for descriptor, name in ((1, "stdout"), (2, "stderr")):
+        raw = io.FileIO(descriptor, "w", closefd=False)
+        raw.name = f"<{name}>"
+        # Buffered, because an unbuffered stream loses the rest of a write that a freeze cuts short.
+        stream = io.TextIOWrapper(io.BufferedWriter(raw), "utf-8", "replace", line_buffering=True)
+        stream.mode = "w"  # type: ignore[misc]
+        setattr(sys, name, stream)
+        setattr(sys, f"__{name}__", stream)
+    _logs.capture_when_imported()
+
+
+def serve(requests: int, reports: int) -> NoReturn:
+    os.set_inheritable(requests, False)
+    os.set_inheritable(reports, False)
+    adopts_orphans = _linux.adopt_orphans()
+    pid = os.getpid()
+    request = _receive(requests)
+    _signal.signal(_signal.SIGTERM, _signal.SIG_DFL)
+    _signal.signal(_signal.SIGINT, _signal.default_int_handler)
+
+    def report(data: bytes) -> None:
+        try:
+            # A process that the workflow forked ends by this path too, and must stay silent.
+            while data and os.getpid() == pid:
+                data = data[os.write(reports, data) :]
+        except OSError:
+            pass  # the workflow closed our pipe; its exit code still counts
+
+    is_script = request["function"] is None
+    modules_before = len(sys.modules)
+    report(pack((BEGAN,)))
+    ending = _run(request)
+    if is_script:
+        _shutdown.join_threads()
+        _shutdown.run_exit_handlers()
+    report(pack((FINISHED, time.monotonic(), *ending)))
+    if not is_script:
+        _shutdown.run_exit_handlers()
+    if adopts_orphans and _shutdown.is_alone():
+        report(pack((ALONE,)))
+    # The entry of a function is itself one module more.
+    imported = len(sys.modules) > modules_before + (not is_script)
+    _shutdown.leave(ending[0], imported=imported, abandon_threads=not is_script)
+
+
+def _receive(requests: int) -> dict[str, Any]:
+    unpacker = Unpacker()
+    while chunk := os.read(requests, READ_SIZE):
+        for request in unpacker.feed(chunk):
+            return request  # type: ignore[no-any-return]
+    os._exit(0)
+
+
+def _run(request: dict[str, Any]) -> Ending:
+    try:
+        _enter(request)
+        if request["function"] is None:
+            _entry.run_script(request["folder"], request["entry"], request["arguments"])
+            return 0, None, None, None
+        value = _entry.call_function(
+            request["folder"],
+            request["entry"],
+            request["arguments"],
+            request["function"],
+            request["parameters"],
+        )
+        return 0, _results.to_plain(value), None, None
+    except BaseException as exception:
+        exit_code, error, traceback = _failures.explain(exception)
+        return exit_code, None, error, traceback
+
+
+def _enter(request: dict[str, Any]) -> None:
+    context.run_id = request["run_id"]
+    context.workflow = request["workflow"]
+    context.attempt = request["attempt"]
+    context.idempotency_key = request["idempotency_key"]
+    context.parameters = request["parameters"]
+    context._due_at = request["due_at"]
+    try:
+        os.chdir(request["workdir"])
+    except OSError as error:
+        raise _failures.RunError(
+            f"Cannot use the working folder {request['workdir']}: {error.strerror}. "
+            "Create it on this node, or set another with --workdir."
+        ) from None
+    environment = request["environment"]
+    for name, value in environment.items():
+        os.environ[name] = value
+    # The interpreter read these two when it started.
+    if sys.platform != "win32" and "TZ" in environment:
+        time.tzset()
+    if "PYTHONPATH" in environment:
+        sys.path[:0] = map(os.path.abspath, environment["PYTHONPATH"].split(os.pathsep))

@@ -1,0 +1,77 @@
+"""Turns whatever ended a workflow's code into an exit code, an error and a traceback."""
+
+import io
+import os
+import sys
+
+_ERROR_LIMIT = 1000
+_TRACEBACK_LIMIT = 32_000
+_OUR_FILES = (os.path.dirname(__file__) + os.sep, "<frozen importlib")
+
+
+class RunError(Exception):
+    """The run fails for a reason that its message says in full."""
+
+
+def explain(exception: BaseException) -> tuple[int, str | None, str | None]:
+    """Also prints what the interpreter would have printed."""
+    if isinstance(exception, SystemExit):
+        if exception.code is None or isinstance(exception.code, int):
+            return int(exception.code or 0) % 2**32, None, None
+        return 1, _print(_text_of(exception.code)), None
+    if isinstance(exception, RunError):
+        return 1, _print(str(exception)), None
+    _drop_our_frames(exception)
+    traceback = _format(exception)
+    try:
+        sys.excepthook(type(exception), exception, exception.__traceback__)
+    except BaseException:
+        _print(traceback)
+    name, message = type(exception).__name__, _text_of(exception)
+    error = f"{name}: {message}" if message else name
+    return 1, _shorten(error, _ERROR_LIMIT), _shorten(traceback, _TRACEBACK_LIMIT)
+
+
+def _print(message: str) -> str:
+    try:  # noqa: SIM105
+        print(message, file=sys.stderr)
+    except (OSError, ValueError):
+        pass  # the workflow closed the stream
+    return _shorten(message, _ERROR_LIMIT)
+
+
+def _text_of(value: object) -> str:
+    try:
+        return str(value).strip()
+    except Exception:
+        return "(its message cannot be shown)"
+
+
+def _drop_our_frames(exception: BaseException) -> None:
+    """Drops the frames that lead to the workflow's first, asyncio's among them."""
+    hidden: tuple[str, ...] = _OUR_FILES
+    for name in ("asyncio", "importlib"):
+        hidden += tuple(
+            folder + os.sep for folder in getattr(sys.modules.get(name), "__path__", ())
+        )
+    frames = exception.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename.startswith(hidden):
+        frames = frames.tb_next
+    exception.__traceback__ = frames
+
+
+def _format(exception: BaseException) -> str:
+    # Not by the `traceback` module, whose imports a workflow's own files could hide.
+    stderr, sys.stderr = sys.stderr, (captured := io.StringIO())
+    try:
+        sys.__excepthook__(type(exception), exception, exception.__traceback__)
+    finally:
+        sys.stderr = stderr
+    return captured.getvalue()
+
+
+def _shorten(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    half = (limit - len(" [...] ")) // 2
+    return f"{text[:half]} [...] {text[-half:]}"

@@ -1,0 +1,99 @@
+"""A fork server. Each order brings four pipes, and gets a spare executor on them.
+
+Every page that this process holds or touches is paid for at each fork. So it imports the C
+halves of `signal`, `socket` and `struct`, and leaves all decisions to the supervisor.
+"""
+
+import sys
+
+assert sys.platform != "win32"  # type checkers skip the rest elsewhere
+# ruff: noqa: E402
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import _struct
+import gc
+import os
+import select
+
+from aurora_workflows import _executor
+from aurora_workflows._wire import EXITED, FORK_FAILED, FORKED, LAUNCHER_REPLY
+
+_PIPES = _struct.Struct("4i")
+_PIPES_SPACE = _socket.CMSG_SPACE(_PIPES.size)
+_reply = _struct.Struct(LAUNCHER_REPLY).pack
+
+
+def main() -> None:
+    _executor.prepare()
+    requests, reports, stdout, stderr = _fork_on_order(int(sys.argv[1]))
+    os.dup2(stdout, 1)
+    os.dup2(stderr, 2)
+    os.close(stdout)
+    os.close(stderr)
+    _executor.serve(requests, reports)
+
+
+def _fork_on_order(channel: int) -> tuple[int, ...]:
+    """Returns only in a child, with its pipes."""
+    supervisor = _socket.socket(fileno=channel)
+    woken, wake = os.pipe()
+    os.set_blocking(wake, False)
+    _signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+    _signal.signal(_signal.SIGCHLD, lambda *_: None)
+    poller = select.poll()
+    poller.register(channel, select.POLLIN)
+    poller.register(woken, select.POLLIN)
+    children: set[int] = set()
+    gc.collect()
+    gc.freeze()
+    try:
+        while True:
+            for ready, _ in poller.poll():
+                if ready == woken:
+                    os.read(woken, 256)
+                    _report_exits(channel, children)
+                    continue
+                order, attached, _, _ = supervisor.recvmsg(1, _PIPES_SPACE)
+                if not order:
+                    raise ConnectionResetError
+                pipes = _PIPES.unpack(attached[0][2])
+                if _fork(channel, children) == 0:
+                    _signal.set_wakeup_fd(-1)
+                    _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
+                    supervisor.close()
+                    os.close(woken)
+                    os.close(wake)
+                    return pipes
+                for pipe in pipes:
+                    os.close(pipe)
+    except ConnectionError:
+        # The supervisor is dead and its locks are free. The node may be dead too.
+        for pid in children:
+            try:  # noqa: SIM105
+                os.killpg(pid, _signal.SIGKILL)
+            except OSError:
+                pass
+        os._exit(0)
+
+
+def _fork(channel: int, children: set[int]) -> int | None:
+    try:
+        pid = os.fork()
+    except OSError as error:
+        os.write(channel, _reply(FORK_FAILED, error.errno, 0))
+        return None
+    if pid:
+        children.add(pid)
+        os.setpgid(pid, pid)
+        os.write(channel, _reply(FORKED, pid, 0))
+    return pid
+
+
+def _report_exits(channel: int, children: set[int]) -> None:
+    while children:
+        pid, status = os.waitpid(-1, os.WNOHANG)
+        if not pid:
+            return
+        children.remove(pid)
+        os.write(channel, _reply(EXITED, pid, status))

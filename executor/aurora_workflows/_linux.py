@@ -1,0 +1,24 @@
+"""Process settings that only Linux has. Elsewhere these do nothing."""
+
+import sys
+
+_SET_PARENT_DEATH_SIGNAL = 1
+_SET_CHILD_SUBREAPER = 36
+
+if sys.platform == "linux":
+    import ctypes
+
+    _prctl = ctypes.CDLL(None).prctl
+else:
+
+    def _prctl(*arguments: int) -> int:
+        return -1
+
+
+def adopt_orphans() -> bool:
+    """Become the parent of every descendant that loses its own. Returns whether it worked."""
+    return bool(_prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
+
+
+def signal_at_parent_death(number: int) -> None:
+    _prctl(_SET_PARENT_DEATH_SIGNAL, number, 0, 0, 0)

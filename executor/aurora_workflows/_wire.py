@@ -1,0 +1,52 @@
+"""Messages between our processes: tuples of plain values, each led by its kind.
+
+The supervisor sends an executor its request, a dictionary. The executor sends back:
+
+    (BEGAN,)                                            just before any workflow code
+    (FINISHED, at, exit_code, result, error, traceback) `at` is by time.monotonic()
+    (ALONE,)                                            it leaves no process behind
+"""
+
+from __future__ import annotations
+
+import marshal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+BEGAN, FINISHED, ALONE = range(3)
+
+# A logging record travels on standard output, to keep its place among printed lines.
+# Each of its lines is this mark, an index into LEVELS, and the text.
+RECORD_MARK = "\x1e\x1f"
+LEVELS = ("debug", "info", "warning", "error", "critical")
+
+# A launcher's replies are three 32-bit integers: one of these, then two values.
+FORKED, FORK_FAILED, EXITED = range(3)  # (pid, 0), (errno, 0), (pid, wait status)
+LAUNCHER_REPLY = "=iii"
+
+READ_SIZE = 65536
+_HEADER = 4
+_MARSHAL_VERSION = 4  # fixed, since the two ends may be different Pythons
+
+
+def pack(message: Any) -> bytes:
+    body = marshal.dumps(message, _MARSHAL_VERSION)
+    return len(body).to_bytes(_HEADER, "little") + body
+
+
+class Unpacker:
+    """Turns a stream's chunks back into messages."""
+
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+
+    def feed(self, chunk: bytes) -> list[Any]:
+        buffer = self._buffer
+        buffer += chunk
+        messages = []
+        while len(buffer) >= (end := _HEADER + int.from_bytes(buffer[:_HEADER], "little")):
+            messages.append(marshal.loads(buffer[_HEADER:end]))
+            del buffer[:end]
+        return messages

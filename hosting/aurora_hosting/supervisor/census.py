@@ -1,0 +1,143 @@
+"""A snapshot of a POSIX machine's processes, and which run each belongs to."""
+
+import sys
+
+assert sys.platform != "win32"  # type checkers skip the rest elsewhere
+# ruff: noqa: E402
+
+import os
+import resource
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+import psutil
+
+
+class Process(NamedTuple):
+    parent: int
+    group: int
+    session: int
+    is_zombie: bool
+
+
+class Mark(NamedTuple):
+    """Who a process descends from, even after it has lost its parents and left its session."""
+
+    supervisor: int = 0
+    executor: int = 0
+
+
+if sys.platform == "linux":
+    # The mark is kept in a limit that Linux no longer enforces. Unlike an environment variable,
+    # it is inherited however a child is started.
+    _LIMIT = psutil.RLIMIT_LOCKS
+    _PID_RANGE = 1 << 22
+    _MARKED = 0xA0 * _PID_RANGE**2
+
+    def set_mark(executor: int) -> None:
+        mark = _MARKED + os.getpid() * _PID_RANGE + executor
+        with suppress(OSError):
+            resource.prlimit(executor, _LIMIT, (mark, mark))
+
+    def read_mark(pid: int) -> Mark:
+        with suppress(OSError):
+            if 0 <= (mark := resource.prlimit(pid, _LIMIT)[1] - _MARKED) < _PID_RANGE**2:
+                return Mark(*divmod(mark, _PID_RANGE))
+        return Mark()
+
+    def _scan() -> Iterator[tuple[int, Process]]:
+        # Several times faster than psutil, and a run with a memory limit needs it often.
+        for name in filter(str.isdigit, os.listdir("/proc")):
+            with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb", 0) as file:
+                fields = file.read(1024).rpartition(b")")[2].split(maxsplit=18)
+                is_zombie = fields[0] in b"ZX" and int(fields[17]) <= 1  # and has no threads left
+                yield int(name), Process(int(fields[1]), int(fields[2]), int(fields[3]), is_zombie)
+
+else:
+
+    def set_mark(executor: int) -> None:
+        """Here only its parents and its process group tell whose a process is."""
+
+    def read_mark(pid: int) -> Mark:
+        return Mark()
+
+    def _scan() -> Iterator[tuple[int, Process]]:
+        for each in psutil.process_iter():
+            with suppress(OSError, psutil.Error):
+                group, session = os.getpgid(each.pid), os.getsid(each.pid)
+                is_zombie = each.status() == psutil.STATUS_ZOMBIE
+                yield each.pid, Process(each.ppid(), group, session, is_zombie)
+
+
+class Census:
+    """Taken at its first use, so that any number of runs can share one."""
+
+    def __init__(self, known: Collection[int]) -> None:
+        self._known = known  # the launcher, and executors that are spare or have a run
+
+    @cached_property
+    def processes(self) -> dict[int, Process]:
+        return dict(_scan())
+
+    def children(self, pid: int) -> list[int]:
+        return self._children.get(pid, [])
+
+    def roots_of(self, executor: int) -> list[int]:
+        """The executor, its process group, and orphans that belong to it or to nobody."""
+        roots = [executor] if executor in self.processes else []
+        roots += self._groups.get(executor, [])
+        for pid, owner in self._orphans.items():
+            if owner == executor or (owner not in self._known and not self._is_alive(executor)):
+                roots.append(pid)
+        return roots
+
+    def with_descendants(self, roots: Iterable[int]) -> list[int]:
+        """Those alive, parents first."""
+        found = list(dict.fromkeys(roots))
+        seen = set(found)
+        for pid in found:
+            found += (children := [each for each in self.children(pid) if each not in seen])
+            seen.update(children)
+        return list(filter(self._is_alive, found))
+
+    def resident_memory(self, pid: int) -> int:
+        try:
+            return psutil.Process(pid).memory_info().rss
+        except psutil.Error:
+            return 0
+
+    def _is_alive(self, pid: int) -> bool:
+        return pid in self.processes and not self.processes[pid].is_zombie
+
+    @cached_property
+    def _children(self) -> dict[int, list[int]]:
+        children = defaultdict(list)
+        for pid, process in self.processes.items():
+            children[process.parent].append(pid)
+        return children
+
+    @cached_property
+    def _groups(self) -> dict[int, list[int]]:
+        groups = defaultdict(list)
+        session = os.getsid(0)
+        for pid, process in self.processes.items():
+            if process.session == session:
+                groups[process.group].append(pid)
+        return groups
+
+    @cached_property
+    def _orphans(self) -> dict[int, int]:
+        """Those that this process adopted, each with its executor. It collects the dead ones."""
+        orphans = {}
+        for pid in self.children(os.getpid()):
+            if pid in self._known:
+                continue
+            if self._is_alive(pid):
+                orphans[pid] = read_mark(pid).executor
+            else:
+                with suppress(ChildProcessError):
+                    os.waitpid(pid, os.WNOHANG)
+        return orphans

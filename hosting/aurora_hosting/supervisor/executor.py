@@ -1,0 +1,115 @@
+"""The supervisor's end of one executor process."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import aurora_workflows
+from aurora_hosting.supervisor.pipes import Loop, Writer
+from aurora_hosting.supervisor.system import system
+from aurora_workflows._wire import ALONE, BEGAN, FINISHED, Unpacker
+
+
+class Report(NamedTuple):
+    at: float  # by time.monotonic()
+    exit_code: int
+    result: object
+    error: str | None
+    traceback: str | None
+
+
+def python_arguments(module: str) -> list[str]:
+    """Runs `main` of a module of aurora_workflows, which that Python need not have installed."""
+    home = os.path.dirname(aurora_workflows.__path__[0])
+    code = (
+        f"import sys; sys.path.append({home!a}); "
+        f"from aurora_workflows.{module} import main; sys.path.pop(); main()"
+    )
+    return ["-P", "-u", "-c", code]  # -u also makes the output of C code arrive at once
+
+
+class Executor:
+    """Exists from the moment that its process is ordered."""
+
+    def __init__(self, loop: Loop) -> None:
+        self.pid: int | None = None
+        self.tree: system.Tree | None = None
+        self.began = False
+        self.report: Report | None = None
+        self.is_alone = False
+        self.has_exited = False
+        self.exit_code: int | None = None  # stays None if nobody saw it
+        self.failure: str | None = None  # why there is no process
+        self.open_pipes = 3
+        self.on_change: Callable[[], None] = _ignore
+        self.on_output: Callable[[str, bytes], None] = _ignore
+        self._unpacker = Unpacker()
+        requests, reports, stdout, stderr = _open_pipes(4)
+        self.child_ends = (requests[0], reports[1], stdout[1], stderr[1])
+        self.requests = Writer(requests[1])
+        loop.watch(reports[0], self._read_reports)
+        loop.watch(stdout[0], partial(self._read_output, "stdout"))
+        loop.watch(stderr[0], partial(self._read_output, "stderr"))
+
+    def close_child_ends(self) -> None:
+        for descriptor in self.child_ends:
+            os.close(descriptor)
+
+    def started(self, pid: int) -> None:
+        self.tree = system.Tree(pid)
+        self.pid = pid
+        self.on_change()
+
+    def exited(self, exit_code: int | None, failure: str | None = None) -> None:
+        self.has_exited, self.exit_code, self.failure = True, exit_code, failure
+        self.on_change()
+
+    def close(self) -> None:
+        self.on_change = self.on_output = _ignore
+        self.requests.close()
+        if self.tree:
+            self.tree.close()
+
+    def _read_output(self, source: str, chunk: bytes) -> None:
+        self.on_output(source, chunk)
+        if not chunk:
+            self._pipe_ended()
+
+    def _read_reports(self, chunk: bytes) -> None:
+        if not chunk:
+            self._pipe_ended()
+            return
+        try:
+            for kind, *fields in self._unpacker.feed(chunk):
+                if kind == BEGAN:
+                    self.began = True
+                elif kind == FINISHED:
+                    self.report = Report(*fields)
+                    self.on_change()
+                elif kind == ALONE:
+                    self.is_alone = True
+        except (EOFError, TypeError, ValueError):
+            self._unpacker = Unpacker()  # the workflow wrote to a descriptor that is not its own
+
+    def _pipe_ended(self) -> None:
+        self.open_pipes -= 1
+        if self.has_exited:
+            self.on_change()
+
+
+def _open_pipes(count: int) -> list[tuple[int, int]]:
+    pipes: list[tuple[int, int]] = []
+    try:
+        for _ in range(count):
+            pipes.append(os.pipe())
+    except OSError:
+        for read, write in pipes:
+            os.close(read)
+            os.close(write)
+        raise
+    return pipes
+
+
+def _ignore(*arguments: Any) -> None:
+    pass

@@ -1,0 +1,31 @@
+"""The supervisor process. A node starts it through handle.py."""
+
+import gc
+import os
+import sys
+
+from aurora_hosting.supervisor.system import system
+
+
+def main() -> None:
+    system.become_supervisor()
+    # Where redis is installed, portalocker would load it, and double this process's memory.
+    sys.modules["redis"] = None  # type: ignore[assignment]
+    from aurora_hosting.supervisor.locks import remove_abandoned_files
+    from aurora_hosting.supervisor.pipes import Writer
+    from aurora_hosting.supervisor.protocol import Ledger
+    from aurora_hosting.supervisor.server import Server
+
+    mode, *shared = sys.argv[1:]
+    orders, replies, ledger = map(system.open_shared, shared)
+    remove_abandoned_files()
+    gc.freeze()
+    try:
+        Server(Writer(replies), Ledger(ledger), spawn=mode == "spawn").serve(orders)
+    finally:
+        system.kill_descendants()
+    os._exit(0)  # threads may be blocked on pipes
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,138 @@
+"""Reading many pipes in one thread, and writing to one without ever waiting."""
+
+import os
+import queue
+import select
+import selectors
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from aurora_workflows._wire import READ_SIZE
+
+# Gets each chunk, and at the end an empty one.
+Receiver = Callable[[bytes], None]
+
+
+class Writer:
+    """Owns a pipe. What the pipe does not take at once is left to a thread."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self._lock = threading.Lock()
+        self._backlog: deque[memoryview] = deque()
+        self._closed = False
+        if sys.platform != "win32":
+            os.set_blocking(descriptor, False)
+
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._backlog)
+
+    def write(self, data: bytes) -> None:
+        with self._lock:
+            if self._closed:
+                return
+            if self._backlog:
+                self._backlog.append(memoryview(data))
+                return
+            written = 0 if sys.platform == "win32" else self._write_some(data)
+            if written < len(data):
+                self._backlog.append(memoryview(data)[written:])
+                threading.Thread(target=self._drain, name="pipe-writer", daemon=True).start()
+
+    def close(self) -> None:
+        """Takes effect once all has been written, or the reader has gone."""
+        with self._lock:
+            if not self._closed and not self._backlog:
+                os.close(self._descriptor)
+            self._closed = True
+
+    def _write_some(self, data: bytes | memoryview) -> int:
+        try:
+            return os.write(self._descriptor, data)
+        except BlockingIOError:
+            return 0
+        except OSError:
+            return len(data)  # the reader is dead, which its owner learns by other means
+
+    def _drain(self) -> None:
+        while True:
+            data = self._backlog[0]
+            while data := data[self._write_some(data) :]:
+                if sys.platform != "win32":
+                    poller = select.poll()
+                    poller.register(self._descriptor, select.POLLOUT)
+                    poller.poll()
+            with self._lock:
+                self._backlog.popleft()
+                if not self._backlog:
+                    if self._closed:
+                        os.close(self._descriptor)
+                    return
+
+
+def read_chunk(descriptor: int) -> bytes:
+    try:
+        return os.read(descriptor, READ_SIZE)
+    except OSError:
+        return b""
+
+
+class SelectingLoop:
+    """For POSIX. It closes each pipe at its end."""
+
+    def __init__(self) -> None:
+        self._selector = selectors.DefaultSelector()
+
+    def watch(self, descriptor: int, receive: Receiver) -> None:
+        self._selector.register(descriptor, selectors.EVENT_READ, receive)
+
+    def poll(self, timeout: float | None) -> None:
+        for key, _ in self._selector.select(timeout):
+            chunk = read_chunk(key.fd)
+            if not chunk:
+                self._selector.unregister(key.fd)
+                os.close(key.fd)
+            key.data(chunk)
+
+
+class ThreadedLoop:
+    """For Windows, which cannot wait on several pipes. Receivers still run in `poll`."""
+
+    def __init__(self) -> None:
+        self._calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+
+    def watch(self, descriptor: int, receive: Receiver) -> None:
+        threading.Thread(
+            target=self._read, args=(descriptor, receive), name="pipe-reader", daemon=True
+        ).start()
+
+    def call_soon(self, call: Callable[[], None]) -> None:
+        self._calls.put(call)
+
+    def poll(self, timeout: float | None) -> None:
+        with suppress(queue.Empty):
+            self._calls.get(timeout=timeout)()
+        for _ in range(self._calls.qsize()):
+            self._calls.get()()
+
+    def _read(self, descriptor: int, receive: Receiver) -> None:
+        # One chunk at a time, so that a flood neither fills memory nor delays other pipes.
+        received = threading.Semaphore(0)
+
+        def deliver(chunk: bytes) -> None:
+            received.release()
+            receive(chunk)
+
+        while chunk := read_chunk(descriptor):
+            self.call_soon(partial(deliver, chunk))
+            received.acquire()
+        os.close(descriptor)
+        self.call_soon(partial(receive, b""))
+
+
+Loop = SelectingLoop | ThreadedLoop

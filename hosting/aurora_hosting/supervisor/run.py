@@ -1,0 +1,222 @@
+"""One launch, from waiting for its lock until its last process is gone."""
+
+import math
+import time
+from collections.abc import Callable
+
+from aurora_hosting.supervisor.executor import Executor
+from aurora_hosting.supervisor.locks import MachineLock, try_lock
+from aurora_hosting.supervisor.messages import Ended, Launch, Outcome
+from aurora_hosting.supervisor.request import encode_request
+from aurora_hosting.supervisor.spares import Spares
+from aurora_hosting.supervisor.system import system
+from aurora_hosting.supervisor.transcript import Transcript
+from aurora_hosting.supervisor.verdict import Stop, judge, unstarted
+
+NEVER = math.inf
+_LOCK_POLL = 0.05
+_MEMORY_POLL = 0.25
+_GRACE_POLL = 0.05
+_KILL_POLL = 0.005
+_EXIT_HANDLER_TIME = 5.0  # after a function has returned
+_KILL_PATIENCE = 10.0  # for a process stuck in the kernel, or of another account
+_PIPE_PATIENCE = 2.0  # for a pipe that was passed to a process outside the tree
+_START_TRIES = 10
+
+
+class Run:
+    """Each state is a method that does what is due, and returns when to be called again."""
+
+    def __init__(
+        self,
+        launch: Launch,
+        spares: Spares,
+        before_start: Callable[[], None],
+        on_change: Callable[["Run"], None],
+    ) -> None:
+        self.launch = launch
+        self.transcript = Transcript()
+        self.ended: Ended | None = None
+        self.waits_for_lock = False
+        self._spares = spares
+        self._before_start = before_start
+        self._on_change = on_change
+        self._state: Callable[[float, system.Census], float] = self._waiting
+        self._deadline = -NEVER  # when to freeze
+        self._lock: MachineLock | None = None
+        self._tries = 0
+        self._time_left = NEVER if launch.timeout is None else launch.timeout
+        self._timeout_at = NEVER
+        self._measure_at = NEVER if launch.memory is None else 0.0
+        self._stop: Stop | None = None
+        self._kill_at = NEVER
+        self._give_up_at = NEVER
+
+    def step(self, now: float, touched: float, census: system.Census) -> float:
+        self._deadline = touched + self.launch.freeze_after
+        while True:
+            state = self._state
+            due = state(now, census)
+            if self.ended or self._state == state:
+                return due
+
+    def kill(self, at: float) -> None:
+        self._cut_short(Outcome.KILLED, None, at)
+
+    def _waiting(self, now: float, census: system.Census) -> float:
+        if self._stop:
+            return self._end(unstarted(self.launch, self._stop.error))
+        if now >= self._deadline:
+            return NEVER
+        try:
+            if not self._take_lock():
+                return now + _LOCK_POLL
+            self._request = encode_request(self.launch)
+            self._executor: Executor = self._spares.take()
+        except OSError as error:
+            return self._end(unstarted(self.launch, f"Cannot start a process: {error}"))
+        except (ValueError, RecursionError) as error:
+            cause = f"The run's parameters are not usable JSON: {error}"
+            return self._end(Ended(self.launch.claim, Outcome.FAILED, None, None, cause, None))
+        self._tries += 1
+        self._executor.on_change = lambda: self._on_change(self)
+        self._executor.on_output = self._on_output
+        return self._go(self._starting)
+
+    def _starting(self, now: float, census: system.Census) -> float:
+        if self._executor.has_exited:
+            return self._go(self._draining)
+        if self._executor.tree is None:
+            return NEVER
+        self._tree: system.Tree = self._executor.tree
+        if self._stop or now >= self._deadline:
+            self._tries -= 1
+            return self._go(self._killing)
+        self._before_start()
+        self._tree.activate()
+        self._executor.requests.write(self._request)
+        self._timeout_at = now + self._time_left
+        self._measure_at = max(self._measure_at, now + _MEMORY_POLL / 5)
+        return self._go(self._running)
+
+    def _running(self, now: float, census: system.Census) -> float:
+        if self._executor.has_exited:
+            return self._go(self._draining if self._executor.is_alone else self._killing)
+        if self._executor.report and self.launch.function:
+            self._timeout_at = min(self._timeout_at, now + _EXIT_HANDLER_TIME)
+        if self._timeout_at <= min(now, self._deadline):
+            self._cut_short(Outcome.FAILED, f"Timed out after {self.launch.timeout or 0:g} s", now)
+        self._check_memory(now, census)
+        if self._stop and now < min(self._kill_at, self._deadline):
+            self._tree.ask_to_end(census)
+            return self._go(self._in_grace)
+        if self._stop:
+            return self._go(self._killing)
+        if now >= self._deadline:
+            # From the deadline, since any time after it was a pause of the whole machine.
+            self._time_left = self._timeout_at - self._deadline
+            return self._go(self._freezing)
+        return min(self._deadline, self._timeout_at, self._measure_at)
+
+    def _freezing(self, now: float, census: system.Census) -> float:
+        if not self._tree.freeze(census):
+            return now
+        self._release_lock()
+        self.transcript.say("Frozen, because this node is out of touch with the database.")
+        return self._go(self._frozen)
+
+    def _frozen(self, now: float, census: system.Census) -> float:
+        if self._stop or self._executor.has_exited:
+            return self._go(self._killing)
+        if now >= self._deadline:
+            return NEVER
+        try:
+            if not self._take_lock():
+                return now + _LOCK_POLL
+        except OSError as error:
+            self._cut_short(Outcome.LOST, f"Cannot lock the run again: {error}", now)
+            return now
+        self.transcript.say("Resumed.")
+        self._tree.resume()
+        self._timeout_at = now + self._time_left
+        return self._go(self._running)
+
+    def _in_grace(self, now: float, census: system.Census) -> float:
+        end = min(self._kill_at, self._deadline, self._timeout_at)
+        if now >= end or (self._executor.has_exited and not self._tree.members(census)):
+            return self._go(self._killing)
+        return min(end, now + _GRACE_POLL) if self._executor.has_exited else end
+
+    def _killing(self, now: float, census: system.Census) -> float:
+        if self._give_up_at == NEVER:
+            self._give_up_at = now + _KILL_PATIENCE
+        elif self._executor.has_exited and not self._tree.members(census):
+            # Never on the first look, which may have missed a child that was changing parents.
+            self._give_up_at = NEVER
+            return self._go(self._draining)
+        elif now >= self._give_up_at:
+            self.transcript.say(f"These processes did not die: {self._tree.members(census)}")
+            return self._go(self._draining)
+        self._tree.kill(census)
+        return now + _KILL_POLL
+
+    def _draining(self, now: float, census: system.Census) -> float:
+        executor = self._executor
+        if executor.open_pipes:
+            self._give_up_at = min(self._give_up_at, now + _PIPE_PATIENCE)
+            if now < self._give_up_at:
+                return self._give_up_at
+        self._give_up_at = NEVER
+        self._spares.release(executor)
+        last_stderr = self.transcript.last_stderr
+        if executor.began:
+            return self._end(
+                judge(self.launch, executor.report, executor.exit_code, self._stop, last_stderr)
+            )
+        if self._stop and self._stop.outcome == Outcome.FAILED:
+            return self._end(judge(self.launch, None, None, self._stop, last_stderr))
+        if self._tries < _START_TRIES:
+            self._release_lock()
+            return self._go(self._waiting)
+        cause = executor.failure or last_stderr or system.describe_exit(executor.exit_code or 0)
+        return self._end(unstarted(self.launch, f"Cannot start a process: {cause}"))
+
+    def _go(self, state: Callable[[float, system.Census], float]) -> float:
+        self._state = state
+        return NEVER
+
+    def _end(self, ended: Ended) -> float:
+        self._release_lock()
+        self.ended = ended
+        del self._state  # a reference cycle
+        return NEVER
+
+    def _cut_short(self, outcome: Outcome, error: str | None, at: float) -> None:
+        if self._state not in (self._killing, self._draining) or not self._executor.began:
+            self._stop = self._stop or Stop(time.monotonic(), outcome, error)
+        self._kill_at = min(self._kill_at, at)
+
+    def _check_memory(self, now: float, census: system.Census) -> None:
+        limit = self.launch.memory
+        if limit is None or now < self._measure_at:
+            return
+        self._measure_at = (now // _MEMORY_POLL + 1) * _MEMORY_POLL  # in step, to share a census
+        if (used := self._tree.memory(census, limit)) > limit:
+            error = f"Used {used / 2**20:.0f} MB of memory, over its limit of {limit / 2**20:g} MB"
+            self._cut_short(Outcome.FAILED, error, now)
+
+    def _take_lock(self) -> bool:
+        self._lock = try_lock(self.launch.lock)
+        if not self._lock and not self.waits_for_lock:
+            self.transcript.say("Waiting for another run on this machine to release its lock.")
+        self.waits_for_lock = not self._lock
+        return not self.waits_for_lock
+
+    def _release_lock(self) -> None:
+        if self._lock:
+            self._lock.release()
+            self._lock = None
+
+    def _on_output(self, source: str, chunk: bytes) -> None:
+        self.transcript.feed(source, chunk)
+        self._on_change(self)

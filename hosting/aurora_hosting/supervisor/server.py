@@ -1,0 +1,139 @@
+"""The supervisor's loop: takes the node's orders, steps each run when it is due, and reports."""
+
+import math
+import sys
+import time
+from functools import partial
+from typing import Any
+
+from aurora_hosting.supervisor import clock, protocol
+from aurora_hosting.supervisor.messages import Claim, Launch
+from aurora_hosting.supervisor.output import TAIL_INTERVAL
+from aurora_hosting.supervisor.pipes import Loop, SelectingLoop, ThreadedLoop, Writer
+from aurora_hosting.supervisor.protocol import Ledger
+from aurora_hosting.supervisor.run import Run
+from aurora_hosting.supervisor.spares import Spares, SpawnedSpares
+from aurora_hosting.supervisor.system import system
+from aurora_workflows._wire import Unpacker, pack
+
+# A wait does not count time spent suspended, but deadlines do.
+_LONGEST_WAIT = 0.25
+_CLOSING_TIME = 3.0
+
+
+class Server:
+    def __init__(self, replies: Writer, ledger: Ledger, spawn: bool) -> None:
+        self._replies = replies
+        self._ledger = ledger
+        self._loop, self._spares = _loop_and_spares(spawn)
+        self._unpacker = Unpacker()
+        self._runs: dict[Claim, Run] = {}
+        self._changed: dict[Claim, Run] = {}
+        self._next_due = math.inf
+        self._touched = -math.inf
+        self._ping: float | None = None
+        self._outbox: list[bytes] = []
+        self._exit_at = math.inf
+
+    def serve(self, orders: int) -> None:
+        self._loop.watch(orders, self._read_orders)
+        while self._exit_at == math.inf or (self._runs and clock.now() < self._exit_at):
+            self._spares.refill()
+            wait = 0 if self._changed else max(0, min(self._next_due - clock.now(), _LONGEST_WAIT))
+            self._loop.poll(wait if self._runs else None)
+            self._step_runs()
+            if self._ping is not None:
+                self._outbox.append(pack((protocol.PONG, self._ping)))
+                self._ping = None
+            if self._outbox:
+                self._replies.write(b"".join(self._outbox))
+                self._outbox.clear()
+        while self._replies.is_behind and clock.now() < self._exit_at:
+            time.sleep(0.005)
+
+    def _read_orders(self, chunk: bytes) -> None:
+        if not chunk:
+            self._exit_at = clock.now() + _CLOSING_TIME
+            for claim in self._runs:
+                self._kill(claim, 0)
+        for kind, *fields in self._unpacker.feed(chunk):
+            if kind == protocol.LAUNCH:
+                self._launch(fields[0], Launch(*fields[1:]))
+            elif kind == protocol.TOUCH:
+                self._touched = max(self._touched, fields[0])
+                self._next_due = -math.inf
+            elif kind == protocol.KILL:
+                self._kill(*fields)
+            elif kind == protocol.PING:
+                self._ping = fields[0]
+            elif kind == protocol.ENVIRONMENT:
+                self._spares.begin(fields[0])
+
+    def _launch(self, slot: int, launch: Launch) -> None:
+        before_start = partial(self._ledger.note, slot, launch.claim)
+        self._runs[launch.claim] = run = Run(launch, self._spares, before_start, self._mark_changed)
+        self._mark_changed(run)
+
+    def _kill(self, claim: Claim, grace: float) -> None:
+        if run := self._runs.get(claim):
+            run.kill(clock.now() + grace)
+            self._mark_changed(run)
+
+    def _mark_changed(self, run: Run) -> None:
+        self._changed[run.launch.claim] = run
+
+    def _step_runs(self) -> None:
+        if clock.now() >= self._next_due:
+            self._changed = self._runs.copy()
+            self._next_due = math.inf
+        runs, self._changed = self._changed, {}
+        census = system.Census(self._spares.pids)
+        for run in runs.values():
+            now = clock.now()
+            due = run.step(now, self._touched, census)
+            if run.ended:
+                self._finish(run, now)
+            else:
+                self._next_due = min(self._next_due, due, self._forward_output(run, now))
+
+    def _forward_output(self, run: Run, now: float) -> float:
+        """Returns when there will be more."""
+        transcript = run.transcript
+        if (due := transcript.due) > now:
+            return due
+        transcript.flush_unfinished_lines(now)
+        # While the node is not reading, newer lines replace older ones here rather than queue.
+        is_held = self._replies.is_behind
+        self._send_output(run, now, tail=transcript.log.is_tail_due(now) and not is_held)
+        return max(transcript.due, now + TAIL_INTERVAL / 5) if is_held else transcript.due
+
+    def _send_output(self, run: Run, now: float, *, tail: bool) -> None:
+        lines, dropped = run.transcript.log.take(now, tail=tail)
+        if lines:
+            self._send(protocol.OUTPUT, run.launch.claim, lines, dropped)
+
+    def _finish(self, run: Run, now: float) -> None:
+        assert run.ended
+        claim, outcome, *details = run.ended
+        run.transcript.flush_unfinished_lines(math.inf)
+        self._send_output(run, now, tail=True)
+        self._send(protocol.ENDED, claim, outcome.value, *details)
+        del self._runs[claim]
+        self._changed.pop(claim, None)
+        for other in self._runs.values():
+            if other.waits_for_lock and other.launch.lock == run.launch.lock:
+                self._mark_changed(other)
+                break
+
+    def _send(self, *message: Any) -> None:
+        self._outbox.append(pack(message))
+
+
+def _loop_and_spares(spawn: bool) -> tuple[Loop, Spares]:
+    if sys.platform != "win32" and not spawn:
+        from aurora_hosting.supervisor.forking import ForkedSpares
+
+        selecting = SelectingLoop()
+        return selecting, ForkedSpares(selecting)
+    threaded = ThreadedLoop()
+    return threaded, SpawnedSpares(threaded)

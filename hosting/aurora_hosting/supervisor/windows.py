@@ -1,0 +1,206 @@
+"""Processes on Windows, where a job object holds each tree. posix.py has the same names."""
+
+import sys
+
+assert sys.platform == "win32"  # type checkers skip the rest elsewhere
+# ruff: noqa: E402
+
+import ctypes
+import msvcrt
+import os
+import signal
+import subprocess
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from ctypes import wintypes
+
+import psutil
+
+_kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+_kernel.CreateJobObjectW.restype = wintypes.HANDLE
+_kernel.OpenProcess.restype = wintypes.HANDLE
+
+_PROCESS_ID_LIST, _EXTENDED_LIMITS = 3, 9
+_DIE_ON_UNHANDLED_EXCEPTION, _KILL_ON_JOB_CLOSE = 0x400, 0x2000
+_PROCESS_TERMINATE, _PROCESS_SET_QUOTA = 0x1, 0x100
+_FIRST_CRASH_CODE = 0xC0000000
+
+
+class _ExtendedLimits(ctypes.Structure):
+    _fields_ = (
+        ("time_limits", ctypes.c_int64 * 2),
+        ("flags", wintypes.DWORD),
+        ("working_set", ctypes.c_size_t * 2),
+        ("active_processes", wintypes.DWORD),
+        ("affinity", ctypes.c_size_t),
+        ("classes", wintypes.DWORD * 2),
+        ("io_counters", ctypes.c_uint64 * 6),
+        ("memory", ctypes.c_size_t * 4),
+    )
+
+
+class _ProcessIds(ctypes.Structure):
+    _fields_ = (
+        ("assigned", wintypes.DWORD),
+        ("listed", wintypes.DWORD),
+        ("ids", ctypes.c_size_t * 4096),
+    )
+
+
+class _Job:
+    """Holds a process and its descendants, and kills them if its creator dies."""
+
+    def __init__(self, pid: int) -> None:
+        self._job = wintypes.HANDLE(_kernel.CreateJobObjectW(None, None))
+        limits = _ExtendedLimits(flags=_KILL_ON_JOB_CLOSE | _DIE_ON_UNHANDLED_EXCEPTION)
+        process = wintypes.HANDLE(
+            _kernel.OpenProcess(_PROCESS_TERMINATE | _PROCESS_SET_QUOTA, False, pid)
+        )
+        try:
+            if not _kernel.SetInformationJobObject(
+                self._job, _EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits)
+            ) or not _kernel.AssignProcessToJobObject(self._job, process):
+                error = ctypes.WinError(ctypes.get_last_error())
+                self.close()
+                raise error
+        finally:
+            _kernel.CloseHandle(process)
+
+    def pids(self) -> list[int]:
+        found = _ProcessIds()
+        _kernel.QueryInformationJobObject(
+            self._job, _PROCESS_ID_LIST, ctypes.byref(found), ctypes.sizeof(found), None
+        )
+        return list(found.ids[: found.listed])
+
+    def terminate(self) -> None:
+        _kernel.TerminateJobObject(self._job, 1)
+
+    def close(self) -> None:
+        job, self._job = self._job, wintypes.HANDLE()
+        if job:
+            _kernel.CloseHandle(job)
+
+
+def start_python(
+    arguments: Sequence[str],
+    shared: Sequence[int],
+    environment: Mapping[str, str],
+    *,
+    is_supervisor: bool = False,
+    stdout: int = subprocess.DEVNULL,
+    stderr: int | None = None,
+) -> "subprocess.Popen[bytes]":
+    """The child finds handles for the `shared` descriptors at the end of its arguments."""
+    handles = [msvcrt.get_osfhandle(descriptor) for descriptor in shared]
+    for handle in handles:
+        os.set_handle_inheritable(handle, True)
+    # A virtual environment's python.exe only starts the real one as its child. Do as it does.
+    python = getattr(sys, "_base_executable", sys.executable)
+    if python != sys.executable:
+        environment = {**environment, "__PYVENV_LAUNCHER__": sys.executable}
+    return subprocess.Popen(
+        [python, *arguments, *map(str, handles)],
+        env=environment,
+        startupinfo=subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles}),
+        stdin=subprocess.DEVNULL,
+        stdout=stdout,
+        stderr=stderr,
+        # The supervisor and its runs share a hidden console, out of reach of the node's Ctrl+C.
+        creationflags=subprocess.CREATE_NO_WINDOW
+        if is_supervisor
+        else subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.BELOW_NORMAL_PRIORITY_CLASS,
+    )
+
+
+def open_shared(argument: str) -> int:
+    return msvcrt.open_osfhandle(int(argument), 0)
+
+
+def become_supervisor() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGBREAK, signal.SIG_IGN)
+
+
+def kill_descendants() -> None:
+    """Their jobs do that as this process exits."""
+
+
+def describe_exit(code: int) -> str:
+    if _FIRST_CRASH_CODE <= code < _FIRST_CRASH_CODE + 0x10000:
+        return f"Crashed with status 0x{code:08X}"
+    return f"Exited with code {code}"
+
+
+class Census:
+    """Jobs know their members, so no snapshot is needed."""
+
+    def __init__(self, known: Collection[int]) -> None:
+        pass
+
+
+class Tree(_Job):
+    """An executor and all that it started."""
+
+    def __init__(self, pid: int) -> None:
+        super().__init__(pid)
+        self._pid = pid
+        self._suspended: dict[int, psutil.Process] = {}
+
+    def activate(self) -> None:
+        """Called as a spare is given its run."""
+        with suppress(psutil.Error, OSError):
+            psutil.Process(self._pid).resume()
+
+    def members(self, census: Census) -> list[int]:
+        return self.pids()
+
+    def freeze(self, census: Census) -> bool:
+        """Call until it returns True: a member may just have started another."""
+        before = len(self._suspended)
+        for pid in set(self.pids()) - self._suspended.keys():
+            with suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                process.suspend()
+                self._suspended[pid] = process
+        return len(self._suspended) == before
+
+    def resume(self) -> None:
+        while self._suspended:
+            with suppress(psutil.Error, OSError):
+                self._suspended.popitem()[1].resume()
+
+    def ask_to_end(self, census: Census) -> None:
+        ctrl_break = signal.CTRL_BREAK_EVENT.value
+        _kernel.GenerateConsoleCtrlEvent(ctrl_break, self._pid)
+
+    def kill(self, census: Census) -> None:
+        self.terminate()
+
+    def memory(self, census: Census, limit: int) -> int:
+        total = 0
+        for pid in self.pids():
+            with suppress(psutil.Error, OSError):
+                total += psutil.Process(pid).memory_info().rss
+        return total
+
+
+class Family(_Job):
+    """A supervisor and everything below it, as its node sees them."""
+
+    def __init__(self, pid: int) -> None:
+        super().__init__(pid)
+        self._pid = pid
+
+    def wake(self) -> None:
+        with suppress(psutil.Error, OSError):
+            psutil.Process(self._pid).resume()
+
+    def kill(self) -> None:
+        members = []
+        for pid in self.pids():
+            with suppress(psutil.Error):
+                members.append(psutil.Process(pid))
+        self.terminate()
+        with suppress(psutil.Error, OSError):
+            psutil.wait_procs(members, timeout=3)
