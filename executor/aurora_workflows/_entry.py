@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import _imp
 import builtins
+import marshal
 import os
 import sys
 from _frozen_importlib_external import SourceFileLoader
 
 from aurora_workflows._failures import RunError
+from aurora_workflows._parameters import convert
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Coroutine
-    from types import ModuleType
+    from collections.abc import Callable, Coroutine
+    from types import CodeType, ModuleType
     from typing import Any
 else:
     ModuleType = type(sys)
@@ -22,40 +25,74 @@ _BEFORE_ANY_SCRIPT = frozenset(
     ["__main__", "abc", "codecs", "encodings", "io", "os", "site", "stat"]
 ).union(sys.builtin_module_names, ["aurora_workflows"])
 
-#: The entry's name in `sys.modules`.
-module_name = "__main__"
 
+class Entry:
+    """`compiled` is what an earlier run of this file gave to `on_compiled`, or empty."""
 
-def run_script(folder: str, entry: str, arguments: tuple[str, ...]) -> None:
-    _execute("__main__", _locate(folder, entry, arguments))
+    def __init__(
+        self, folder: str, file: str, compiled: bytes, on_compiled: Callable[[bytes], None]
+    ) -> None:
+        self.path = folder + os.sep + file.replace("/", os.sep)
+        self.module_name = "__main__"
+        self._folder = folder
+        self._file = file
+        self._compiled = compiled
+        self._on_compiled = on_compiled
 
+    def run_as_script(self) -> None:
+        code = self._compile()
+        _put_first_on_path(self.path.rpartition(os.sep)[0])
+        self._execute(code)
 
-def call_function(
-    folder: str, entry: str, arguments: tuple[str, ...], name: str, parameters: dict[str, Any]
-) -> object:
-    if parameters:
-        # Before the workflow's folder is on the path, where it could hide what this imports.
-        from aurora_workflows._parameters import convert
-    module = _import(folder, entry, _locate(folder, entry, arguments))
-    function = getattr(module, name, None)
-    if not callable(function):
-        raise RunError(f"{entry} has no function named {name}. Publish it with another --entry.")
-    if parameters:
+    def call(self, name: str, parameters: dict[str, Any]) -> object:
+        function = getattr(self._import(), name, None)
+        if not callable(function):
+            raise RunError(f"{self._file} has no function named {name}. Name another with --entry.")
         try:
-            parameters = convert(function, parameters)
+            parameters = convert(function, parameters) if parameters else parameters
         except ValueError as error:
             raise RunError(str(error)) from None
-    value = function(**parameters)
-    return _await(value) if hasattr(type(value), "__await__") else value
+        value = function(**parameters)
+        return _await(value) if hasattr(type(value), "__await__") else value
 
+    def _import(self) -> ModuleType:
+        code = self._compile()
+        *packages, name = self._file.removesuffix(".py").split("/")
+        home = self.path.rpartition(os.sep)[0]
+        _put_first_on_path(home)
+        if packages:
+            _put_first_on_path(self._folder)
+            if os.path.exists(os.path.join(home, "__init__.py")):
+                from importlib import import_module
 
-def _locate(folder: str, entry: str, arguments: tuple[str, ...]) -> str:
-    path = folder + os.sep + entry.replace("/", os.sep)
-    if not os.access(path, os.R_OK):
-        raise RunError(f"Cannot read the entry file {path}.")
-    sys.argv = [path, *arguments]
-    _put_first_on_path(path.rpartition(os.sep)[0])
-    return path
+                return import_module(".".join([*packages, name]))
+        self.module_name = f"{name}_workflow" if name in sys.modules else name
+        return self._execute(code)
+
+    def _compile(self) -> CodeType:
+        try:
+            with open(self.path, "rb", buffering=0) as file:
+                source = file.readall()
+        except OSError as error:
+            raise RunError(f"Cannot read the entry file {self.path}: {error.strerror}.") from None
+        fingerprint = _imp.source_hash(sys.hexversion, source)
+        if self._compiled.startswith(fingerprint):
+            return marshal.loads(self._compiled[len(fingerprint) :])  # type: ignore[no-any-return]
+        code = compile(source, self.path, "exec", dont_inherit=True)
+        self._on_compiled(fingerprint + marshal.dumps(code))
+        return code
+
+    def _execute(self, code: CodeType) -> ModuleType:
+        module = sys.modules[self.module_name] = ModuleType(self.module_name)
+        module.__dict__.update(
+            __file__=self.path,
+            __loader__=SourceFileLoader(self.module_name, self.path),
+            __builtins__=builtins,
+            __cached__=None,
+            __annotations__={},
+        )
+        exec(code, module.__dict__)
+        return module
 
 
 def _put_first_on_path(folder: str) -> None:
@@ -68,31 +105,6 @@ def _put_first_on_path(folder: str) -> None:
         if name != file or os.path.exists(os.path.join(folder, name, "__init__.py")):
             for loaded in [each for each in sys.modules if each.partition(".")[0] == name]:
                 del sys.modules[loaded]
-
-
-def _import(folder: str, entry: str, path: str) -> ModuleType:
-    *packages, name = entry.removesuffix(".py").split("/")
-    if packages:
-        _put_first_on_path(folder)
-        if os.path.exists(os.path.join(os.path.dirname(path), "__init__.py")):
-            from importlib import import_module
-
-            return import_module(".".join([*packages, name]))
-    return _execute(f"{name}_workflow" if name in sys.modules else name, path)
-
-
-def _execute(name: str, path: str) -> ModuleType:
-    global module_name
-    module_name = name
-    module = sys.modules[name] = ModuleType(name)
-    loader = SourceFileLoader(name, path)
-    namespace = module.__dict__
-    namespace.update(
-        __file__=path, __loader__=loader, __builtins__=builtins, __cached__=None, __annotations__={}
-    )
-    # The loader keeps the compiled code in __pycache__, for the next run.
-    exec(loader.get_code(name), namespace)  # type: ignore[arg-type]
-    return module
 
 
 def _await(coroutine: Coroutine[Any, Any, object]) -> object:

@@ -8,9 +8,10 @@ import os
 import sys
 import time
 
-from aurora_workflows import _entry, _failures, _linux, _logs, _results, _shutdown
+from aurora_workflows import _failures, _linux, _logs, _results, _shutdown
 from aurora_workflows._context import context
-from aurora_workflows._wire import ALONE, BEGAN, FINISHED, READ_SIZE, Unpacker, pack
+from aurora_workflows._entry import Entry
+from aurora_workflows._wire import ALONE, BEGAN, COMPILED, FINISHED, READ_SIZE, Unpacker, pack
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,8 +63,14 @@ def serve(requests: int, reports: int) -> NoReturn:
 
     is_script = request["function"] is None
     modules_before = len(sys.modules)
+    entry = Entry(
+        request["folder"],
+        request["entry"],
+        request["compiled"],
+        lambda compiled: report(pack((COMPILED, compiled))),
+    )
     report(pack((BEGAN,)))
-    ending = _run(request)
+    ending = _run(request, entry)
     if is_script:
         _shutdown.join_threads()
         _shutdown.run_exit_handlers()
@@ -74,7 +81,7 @@ def serve(requests: int, reports: int) -> NoReturn:
         report(pack((ALONE,)))
     # The entry of a function is itself one module more.
     imported = len(sys.modules) > modules_before + (not is_script)
-    _shutdown.leave(ending[0], imported=imported, abandon_threads=not is_script)
+    _shutdown.leave(ending[0], entry.module_name, imported=imported, abandon_threads=not is_script)
 
 
 def _receive(requests: int) -> dict[str, Any]:
@@ -85,19 +92,14 @@ def _receive(requests: int) -> dict[str, Any]:
     os._exit(0)
 
 
-def _run(request: dict[str, Any]) -> Ending:
+def _run(request: dict[str, Any], entry: Entry) -> Ending:
     try:
         _enter(request)
+        sys.argv = [entry.path, *request["arguments"]]
         if request["function"] is None:
-            _entry.run_script(request["folder"], request["entry"], request["arguments"])
+            entry.run_as_script()
             return 0, None, None, None
-        value = _entry.call_function(
-            request["folder"],
-            request["entry"],
-            request["arguments"],
-            request["function"],
-            request["parameters"],
-        )
+        value = entry.call(request["function"], request["parameters"])
         return 0, _results.to_plain(value), None, None
     except BaseException as exception:
         exit_code, error, traceback = _failures.explain(exception)

@@ -16,7 +16,7 @@ import gc
 import os
 import select
 
-from aurora_workflows import _executor
+from aurora_workflows import _executor, _linux
 from aurora_workflows._wire import EXITED, FORK_FAILED, FORKED, LAUNCHER_REPLY
 
 _PIPES = _struct.Struct("4i")
@@ -69,12 +69,27 @@ def _fork_on_order(channel: int) -> tuple[int, ...]:
                     os.close(pipe)
     except ConnectionError:
         # The supervisor is dead and its locks are free. The node may be dead too.
-        for pid in children:
+        _kill_descendants(children)
+        os._exit(0)
+
+
+def _kill_descendants(children: set[int]) -> None:
+    _linux.adopt_orphans()
+    # By generations: the children of those killed become ours.
+    targets = [-pid for pid in children]
+    while targets:
+        for target in targets:
             try:  # noqa: SIM105
-                os.killpg(pid, _signal.SIGKILL)
+                os.kill(target, _signal.SIGKILL)
             except OSError:
                 pass
-        os._exit(0)
+        try:
+            os.wait()
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+        except ChildProcessError:
+            return
+        targets = _linux.children()
 
 
 def _fork(channel: int, children: set[int]) -> int | None:

@@ -1,5 +1,6 @@
-"""Process settings that only Linux has. Elsewhere these do nothing."""
+"""What only Linux offers. Elsewhere these do nothing."""
 
+import os
 import sys
 
 _SET_PARENT_DEATH_SIGNAL = 1
@@ -22,3 +23,15 @@ def adopt_orphans() -> bool:
 
 def signal_at_parent_death(number: int) -> None:
     _prctl(_SET_PARENT_DEATH_SIGNAL, number, 0, 0, 0)
+
+
+def children() -> list[int]:
+    found = []
+    for name in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
+        try:
+            with open(f"/proc/{name}/stat", "rb") as file:
+                if int(file.read().rpartition(b")")[2].split()[1]) == os.getpid():
+                    found.append(int(name))
+        except (OSError, IndexError):
+            continue  # it has just ended
+    return found

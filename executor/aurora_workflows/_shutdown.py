@@ -9,8 +9,6 @@ import gc
 import os
 import sys
 
-from aurora_workflows import _entry
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
@@ -35,7 +33,7 @@ def is_alone() -> bool:
     return False
 
 
-def leave(exit_code: int, *, imported: bool, abandon_threads: bool) -> NoReturn:
+def leave(exit_code: int, entry_module: str, *, imported: bool, abandon_threads: bool) -> NoReturn:
     if exit_code >= 2**31:
         exit_code -= 2**32
     if imported and not (abandon_threads and _thread._count()):
@@ -43,7 +41,7 @@ def leave(exit_code: int, *, imported: bool, abandon_threads: bool) -> NoReturn:
         sys.exit(exit_code)
     # A full exit writes to every page shared with the launcher, which costs more than a short run.
     _flush([each for each in gc.get_objects() if issubclass(type(each), _io._IOBase)])
-    sys.modules.pop(_entry.module_name, None)
+    sys.modules.pop(entry_module, None)
     gc.collect()
     _flush([sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__])
     os._exit(exit_code)

@@ -3,6 +3,7 @@
 The supervisor sends an executor its request, a dictionary. The executor sends back:
 
     (BEGAN,)                                            just before any workflow code
+    (COMPILED, code)                                    the entry, to send with its next run
     (FINISHED, at, exit_code, result, error, traceback) `at` is by time.monotonic()
     (ALONE,)                                            it leaves no process behind
 """
@@ -15,7 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-BEGAN, FINISHED, ALONE = range(3)
+BEGAN, COMPILED, FINISHED, ALONE = range(4)
 
 # A logging record travels on standard output, to keep its place among printed lines.
 # Each of its lines is this mark, an index into LEVELS, and the text.

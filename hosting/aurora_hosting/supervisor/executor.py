@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import aurora_workflows
 from aurora_hosting.supervisor.pipes import Loop, Writer
 from aurora_hosting.supervisor.system import system
-from aurora_workflows._wire import ALONE, BEGAN, FINISHED, Unpacker
+from aurora_workflows._wire import ALONE, BEGAN, COMPILED, FINISHED, Unpacker
 
 
 class Report(NamedTuple):
@@ -36,6 +36,7 @@ class Executor:
         self.pid: int | None = None
         self.tree: system.Tree | None = None
         self.began = False
+        self.compiled = b""
         self.report: Report | None = None
         self.is_alone = False
         self.has_exited = False
@@ -84,6 +85,8 @@ class Executor:
             for kind, *fields in self._unpacker.feed(chunk):
                 if kind == BEGAN:
                     self.began = True
+                elif kind == COMPILED:
+                    (self.compiled,) = fields
                 elif kind == FINISHED:
                     self.report = Report(*fields)
                     self.on_change()

@@ -7,6 +7,17 @@ from aurora_hosting.supervisor.messages import Launch
 from aurora_workflows._wire import pack
 
 _VARIABLE_LIMIT = 32_000  # what Windows allows
+_COMPILED_LIMIT = 8 * 1024 * 1024
+
+# Compiled entry files. Unlike __pycache__, this works in any folder and with any settings.
+_compiled: dict[tuple[str, str], bytes] = {}
+
+
+def remember_compiled(launch: Launch, compiled: bytes) -> None:
+    _compiled[launch.folder, launch.entry] = compiled
+    size = sum(map(len, _compiled.values()))
+    while size > _COMPILED_LIMIT:
+        size -= len(_compiled.pop(next(iter(_compiled))))
 
 
 def encode_request(launch: Launch) -> bytes:
@@ -27,6 +38,7 @@ def encode_request(launch: Launch) -> bytes:
             "folder": os.path.abspath(launch.folder),
             "workdir": launch.workdir,
             "entry": launch.entry,
+            "compiled": _compiled.get((launch.folder, launch.entry), b""),
             "function": launch.function,
             "parameters": parameters,
             "arguments": launch.arguments,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from aurora_hosting.supervisor.executor import Executor
 from aurora_hosting.supervisor.locks import MachineLock, try_lock
 from aurora_hosting.supervisor.messages import Ended, Launch, Outcome
-from aurora_hosting.supervisor.request import encode_request
+from aurora_hosting.supervisor.request import encode_request, remember_compiled
 from aurora_hosting.supervisor.spares import Spares
 from aurora_hosting.supervisor.system import system
 from aurora_hosting.supervisor.transcript import Transcript
@@ -168,6 +168,8 @@ class Run:
                 return self._give_up_at
         self._give_up_at = NEVER
         self._spares.release(executor)
+        if executor.compiled:
+            remember_compiled(self.launch, executor.compiled)
         last_stderr = self.transcript.last_stderr
         if executor.began:
             return self._end(

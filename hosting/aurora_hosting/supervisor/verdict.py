@@ -7,7 +7,7 @@ from aurora_hosting.supervisor.executor import Report
 from aurora_hosting.supervisor.messages import Ended, Launch, Outcome
 from aurora_hosting.supervisor.output import storable
 from aurora_hosting.supervisor.system import system
-from aurora_workflows._results import SIZE_LIMIT, TOO_LARGE
+from aurora_workflows._results import SIZE_LIMIT, TOO_LARGE, UNSTORABLE
 
 _STDERR_EXCERPT = 300
 _encode = json.JSONEncoder(ensure_ascii=False).encode
@@ -60,7 +60,7 @@ def _completed(launch: Launch, value: object) -> Ended:
     try:
         result = None if value is None else storable(_encode(value))
     except ValueError as error:
-        cause = f"The result cannot be stored as JSON: {error}"
+        cause = f"{UNSTORABLE} {error}"
         return Ended(launch.claim, Outcome.FAILED, 1, None, cause, None)
     if result and len(result.encode()) > SIZE_LIMIT:
         return Ended(launch.claim, Outcome.FAILED, 1, None, TOO_LARGE, None)
