@@ -1,0 +1,362 @@
+"""The operations, written once. The command line is a thin face of this."""
+
+import math
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from aurora_config.errors import ConfigError
+from aurora_config.settings import Settings, load_settings
+from aurora_config.tags import parse_tags
+from aurora_hosting.descriptions import Describer
+from aurora_hosting.editing import (
+    Change,
+    Edit,
+    check_name,
+    plan_change,
+    source_of,
+    unsaved_workflow,
+)
+from aurora_hosting.errors import AuroraError, DatabaseUnavailableError, InputError, NotFoundError
+from aurora_hosting.instants import to_instant
+from aurora_hosting.log_reader import LogReader
+from aurora_hosting.lookup import LARGEST_ID, find_run, find_workflow
+from aurora_hosting.models import Attempt, LogLine, Node, Published, Run, Skip, Status, Workflow
+from aurora_hosting.options.layers import check_layer
+from aurora_hosting.requests import batches, start_of
+from aurora_hosting.store import (
+    bundles,
+    history,
+    migration,
+    nodes,
+    overview,
+    purge,
+    starts,
+    workflows,
+)
+from aurora_hosting.store.database import Database
+from aurora_hosting.store.dialects.base import Address
+from aurora_hosting.store.starts import LiveRun, Start
+from aurora_hosting.store.statements import ConflictError
+from aurora_hosting.store.workflows import Version, WorkflowRecord
+from aurora_hosting.wording import nearest
+
+UPCOMING = 3
+
+Runs = list[Run]
+
+
+class Client:
+    """A connection to a cluster's database. Threads may share one; processes may not.
+
+    Without `connection`, the settings decide, as they do for the command line.
+    """
+
+    def __init__(self, connection: str | None = None, *, settings: Settings | None = None) -> None:
+        self._settings = settings or load_settings(connection=connection)
+        timeout = self._settings.sql_server.command_timeout
+        self._link = Database(Address.of(self._settings), timeout, tries_twice=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._link.close()
+
+    @property
+    def database(self) -> str:
+        """Which database this is, without its password."""
+        return self._settings.target.describe()
+
+    @cached_property
+    def _store(self) -> Database:
+        migration.prepare(self._link, upgrade=False)
+        return self._link
+
+    def upgrade(self) -> str | None:
+        """Create or migrate the schema, and return the revision that it had."""
+        return migration.prepare(self._link, upgrade=True)
+
+    def upgrade_script(self, revision: str | None = None) -> str:
+        """The SQL that `upgrade` would run from that revision. It needs no connection."""
+        return migration.upgrade_script(self._link.address, revision)
+
+    def publish(
+        self,
+        path: str | PathLike[str],
+        *,
+        name: str | None = None,
+        entry: str | None = None,
+        include: Sequence[str] = (),
+        paused: bool = False,
+        reset: bool = False,
+        **options: Any,
+    ) -> Published:
+        """Store a script, folder or bundle. `options` are the keywords of `@workflow`."""
+        from aurora_hosting.bundles.build import build
+
+        flags = check_layer(options)
+        with tempfile.TemporaryDirectory(prefix="aurora-") as folder:
+            bundle = build(Path(path), Path(folder, "bundle.awfc"), entry=entry, include=include)
+            manifest = bundle.manifest
+            chosen = check_name(manifest.name if name is None else name)
+            version = Version(0, bundle.sha256, manifest.options, manifest.parameters)
+            edit = Edit(flags, reset, paused or None, version, source_of(Path(path)))
+            while True:
+                now, old = workflows.find(self._store, chosen)
+                if (
+                    name is None
+                    and old
+                    and old.source != edit.source
+                    and old.version.sha256 != bundle.sha256
+                ):
+                    raise InputError(
+                        f"The workflow {old.name!r} was published from {old.source}. "
+                        f"Give this one another --name, or replace it with --name {old.name}."
+                    )
+                change = plan_change(old or unsaved_workflow(chosen, edit), edit, now)
+                if change.new_version:
+                    bundles.upload(self._store, bundle.sha256, bundle.path)
+                if self._save(old, change):
+                    break
+        queued = change.start and starts.run_with_key(self._store, edit.key)
+        return Published(
+            **vars(self.workflow(chosen)),
+            files=list(manifest.files),
+            left_out=list(bundle.left_out),
+            new_version=change.new_version,
+            queued_run=queued.id if queued else None,
+        )
+
+    def set(self, name: str, /, *, reset: bool = False, **options: Any) -> Workflow:
+        """Override options. `reset` first drops the earlier overrides."""
+        return self._edit(name, Edit(check_layer(options), reset))
+
+    def pause(self, name: str) -> Workflow:
+        return self._edit(name, Edit(paused=True))
+
+    def resume(self, name: str) -> Workflow:
+        return self._edit(name, Edit(paused=False))
+
+    def stop(self, name: str) -> Workflow:
+        """Pause, and cancel the live runs. Those that are running end once they are killed."""
+        workflow = self.pause(name)
+        while live := starts.some_live_runs(self._store, workflow.id):
+            starts.cancel(
+                self._store, workflow.id, workflow.name, live, "The workflow was stopped."
+            )
+        return self.workflow(workflow.name)
+
+    def delete(self, name: str) -> None:
+        """Delete a workflow with its versions and history."""
+        workflow = find_workflow(self._store, name)
+        with suppress(ConflictError):
+            workflows.delete_if_idle(self._store, workflow)
+        if workflow.id in workflows.names(self._store):
+            raise AuroraError(
+                f"{workflow.name} has a live run. Let it end, or use `aurora stop`, and try again."
+            )
+        purge.purge(self._store, workflow.id)
+
+    def start(self, name: str, /, **parameters: Any) -> Run:
+        return self.submit(name, parameters)
+
+    def submit(
+        self,
+        name: str,
+        parameters: Mapping[str, Any] | None = None,
+        *,
+        title: str | None = None,
+        key: str | None = None,
+        arguments: Sequence[str] | None = None,
+    ) -> Run:
+        """Like `start`. An earlier run with that key, or a live one with that title, is reused."""
+        workflow = find_workflow(self._store, name)
+        start = start_of(workflow, parameters or {}, title=title, key=key, arguments=arguments)
+        return self._enqueue(workflow, [start])[0]
+
+    def start_many(self, name: str, parameters: Iterable[Mapping[str, Any]], /) -> Runs:
+        """A run for each set of parameters. All are checked before any is queued."""
+        workflow = find_workflow(self._store, name)
+        return self._enqueue(workflow, [start_of(workflow, values) for values in parameters])
+
+    def cancel(self, run: Run | int) -> Run:
+        """A run that is running ends once its node has killed it: `wait` for that."""
+        run = find_run(self._store, run)
+        if run.ended and run.status != Status.CANCELLED:
+            raise AuroraError(f"Run {run.id} has already ended {run.status}.")
+        live = [LiveRun(run.id, run.node_id)]
+        starts.cancel(self._store, run.workflow_id, run.workflow, live, "Cancelled on request.")
+        return self.run(run)
+
+    def retry(self, run: Run | int, *, latest: bool | None = None) -> Run:
+        """A new run like one that has ended. Where newer code exists, `latest` must say which."""
+        run = find_run(self._store, run)
+        if not run.ended:
+            raise AuroraError(f"Run {run.id} is still {run.status}. Let it end, or cancel it.")
+        workflow = find_workflow(self._store, run.workflow)
+        if latest is None and run.version != workflow.version.number:
+            raise InputError(
+                f"Run {run.id} used version {run.version}, and {workflow.name} is now at "
+                f"version {workflow.version.number}. Choose --same-version or --latest."
+            )
+        if not latest:  # its parameters were checked against that version already
+            same = workflow.version._replace(number=run.version, parameter_schema=None)
+            workflow = workflow._replace(
+                version=same, parameters={}, options=replace(workflow.options, title=None)
+            )
+        start = start_of(workflow, run.parameters, title=run.title, arguments=run.arguments)
+        start = start._replace(due_at=to_instant(run.due_at), retry_of=run.id)
+        return self._enqueue(workflow, [start])[0]
+
+    def wait(self, run: Run | int, timeout: float | None = None) -> Run:
+        """The run once it has ended, however it ended. It outlasts an outage of the database."""
+        run = find_run(self._store, run)
+        pauses = _pauses(timeout)
+        while not run.ended:
+            if next(pauses, None) is None:
+                raise TimeoutError(f"Run {run.id} is still {run.status} after {timeout:g} s.")
+            with suppress(DatabaseUnavailableError):
+                run = find_run(self._store, run)
+        return run
+
+    def run(self, run: Run | int) -> Run:
+        return Describer(self._store).run(find_run(self._store, run))
+
+    def runs(self, name: str | None = None, *, status: str | None = None, limit: int = 50) -> Runs:
+        """Newest first."""
+        statuses = {member.lower(): member for member in Status}
+        if status is not None and status.lower() not in statuses:
+            raise InputError(f"{status!r} is no status. There are: {', '.join(Status)}.")
+        workflow = None if name is None else find_workflow(self._store, name)
+        found = history.newest_runs(
+            self._store,
+            workflow.id if workflow else None,
+            statuses[status.lower()] if status else None,
+            _count("--limit", limit, 1),
+        )
+        return list(map(Describer(self._store, workflow).run, found))
+
+    def attempts(self, run: Run | int) -> list[Attempt]:
+        """Those before the run's present or last one."""
+        return history.earlier_attempts(self._store, find_run(self._store, run).id)
+
+    def logs(
+        self,
+        run_or_name: Run | int | str,
+        *,
+        follow: bool = False,
+        tail: int | None = None,
+        attempt: int | None = None,
+    ) -> Iterator[LogLine]:
+        """A name means its workflow's latest run that has begun. `follow` ends with the run."""
+        run = (
+            self._latest_run(run_or_name)
+            if isinstance(run_or_name, str)
+            else find_run(self._store, run_or_name)
+        )
+        if attempt is not None and not 0 < attempt <= run.attempt:
+            raise InputError(f"Run {run.id} has no attempt {attempt}. Its last is {run.attempt}.")
+        reader = LogReader(self._store, run.id, attempt, tail and _count("--tail", tail, 0))
+        return self._follow(run, reader) if follow else reader.new_lines()
+
+    def workflow(self, name: str) -> Workflow:
+        found = overview.overviews(self._store, name)
+        if not found:
+            return self.workflow(find_workflow(self._store, name).name)
+        return Describer(self._store).workflow(found[0], UPCOMING)
+
+    def workflows(self) -> list[Workflow]:
+        described = map(Describer(self._store).workflow, overview.overviews(self._store))
+        return sorted(described, key=lambda workflow: workflow.name.casefold())
+
+    def skips(self, name: str, limit: int = 10) -> list[Skip]:
+        """Due times that made no run, newest first."""
+        workflow = find_workflow(self._store, name)
+        return history.newest_skips(self._store, workflow.id, _count("--limit", limit, 1))
+
+    def nodes(self) -> list[Node]:
+        return Describer(self._store).nodes()
+
+    def set_node_tags(self, name: str, tags: str | Iterable[str]) -> Node:
+        try:
+            nodes.set_tags(self._store, name, list(parse_tags(tags)))
+        except ConfigError as error:
+            raise InputError(str(error)) from None
+        except ConflictError:
+            hint = (
+                nearest(name, (node.name for node in self.nodes())) or " `aurora nodes` lists them."
+            )
+            raise NotFoundError(f"There is no node {name!r} in {self.database}.{hint}") from None
+        return next(n for n in self.nodes() if n.name.casefold() == name.strip().casefold())
+
+    def _edit(self, name: str, edit: Edit) -> Workflow:
+        while True:
+            now, old = workflows.find(self._store, name)
+            if not old:
+                name = find_workflow(self._store, name).name
+            elif self._save(old, plan_change(old, edit, now)):
+                return self.workflow(name)
+
+    def _save(self, old: WorkflowRecord | None, change: Change) -> bool:
+        """False if someone else changed the workflow first."""
+        if change.workflow == old and not change.start:
+            return True
+        try:
+            workflows.save(self._store, **change._asdict())
+        except ConflictError:
+            return False
+        return True
+
+    def _enqueue(self, workflow: WorkflowRecord, wanted: Sequence[Start]) -> Runs:
+        queued = []
+        try:
+            for batch in batches(wanted):
+                queued += starts.enqueue(
+                    self._store, workflow.id, workflow.name_key, workflow.version.number, batch
+                )
+        except ConflictError:
+            raise NotFoundError(f"The workflow {workflow.name!r} was just deleted.") from None
+        with suppress(DatabaseUnavailableError):  # they are queued, and the caller must learn it
+            return list(map(Describer(self._store, workflow).run, queued))
+        return queued
+
+    def _latest_run(self, name: str) -> Run:
+        workflow = find_workflow(self._store, name)
+        if run_id := history.last_begun_run(self._store, workflow.id):
+            return find_run(self._store, run_id)
+        if queued := history.newest_runs(self._store, workflow.id, None, 1):
+            return queued[0]
+        raise AuroraError(f"{workflow.name} has not run yet. `aurora start` starts it.")
+
+    def _follow(self, run: Run, reader: LogReader) -> Iterator[LogLine]:
+        for _ in _pauses(None):
+            with suppress(DatabaseUnavailableError):
+                # Read first: a run's last lines are stored with its end.
+                has_ended = find_run(self._store, run).ended
+                yield from reader.new_lines()
+                if has_ended:
+                    return
+
+
+def _pauses(timeout: float | None) -> Iterator[bool]:
+    """Sleeps between looks: briefly at first, since most runs are short."""
+    started = time.monotonic()
+    while (waited := time.monotonic() - started) < (math.inf if timeout is None else timeout):
+        time.sleep(min(0.002 + waited / 10, 0.2))
+        yield True
+
+
+def _count(flag: str, value: int, lowest: int) -> int:
+    if value < lowest:
+        raise InputError(f"{flag} must be at least {lowest}, not {value}.")
+    return min(value, LARGEST_ID)

@@ -1,0 +1,141 @@
+"""What a publish, or a change of options, makes of a workflow."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from aurora_hosting.errors import InputError
+from aurora_hosting.instants import SECOND, micros, to_datetime, to_instant, to_text
+from aurora_hosting.options import Mode, Options
+from aurora_hosting.options.layers import Layer, check_layer, fix_time, lay_over, options_of
+from aurora_hosting.options.titles import check_fields, fill_title
+from aurora_hosting.parameters import check_parameters
+from aurora_hosting.requests import start_of
+from aurora_hosting.schedules.times import local_zone_name
+from aurora_hosting.schedules.upcoming import next_times
+from aurora_hosting.store.keys import fresh_key
+from aurora_hosting.store.starts import Start
+from aurora_hosting.store.workflows import ScheduleRow, Version, WorkflowRecord
+
+JUST_PASSED = 60 * SECOND  # --at may be this late, as after a slow upload
+
+
+@dataclass(frozen=True)
+class Edit:
+    flags: Layer = field(default_factory=dict)
+    reset: bool = False
+    paused: bool | None = None
+    version: Version | None = None  # its number is given here
+    source: str | None = None
+    key: str = field(default_factory=fresh_key)  # of the run that --once makes
+
+
+class Change(NamedTuple):
+    workflow: WorkflowRecord
+    new_version: bool
+    new_schedules: list[ScheduleRow] | None  # None leaves them as they are
+    start: Start | None
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w .@+()-]{0,99}", name := name.strip()) or name.isdigit():
+        raise InputError(
+            f"{name!r} cannot name a workflow. Give a --name of up to 100 letters, digits, "
+            "spaces and . @ + ( ) _ - that is not only digits."
+        )
+    return name
+
+
+def source_of(path: Path) -> str:
+    """Where code came from. Inside a repository it is the same for every checkout."""
+    path = path.resolve()
+    root = next((folder for folder in [path, *path.parents] if (folder / ".git").exists()), None)
+    return (path.relative_to(root.parent) if root else path).as_posix()
+
+
+def unsaved_workflow(name: str, edit: Edit) -> WorkflowRecord:
+    zone = edit.flags.get("timezone") or local_zone_name()
+    no_code = Version(0, "", {}, None)
+    return WorkflowRecord(0, 0, name, "", zone, False, None, {}, {}, Options(zone), no_code)
+
+
+def plan_change(old: WorkflowRecord, edit: Edit, now: int) -> Change:
+    """Raises InputError if the result could not run."""
+    version = old.version
+    if edit.version and edit.version.sha256 != version.sha256:
+        version = edit.version._replace(number=version.number + 1)
+    overrides, layer = _layers(old, edit, version, now)
+    options = options_of(layer, old.timezone)
+    schema, is_manual = version.parameter_schema, options.mode == Mode.MANUAL
+    parameters = check_parameters(schema, layer.get("parameters", {}), partial=is_manual)
+    if options.title:
+        check_fields(options.title, schema)
+    new = old._replace(
+        source=edit.source or old.source,
+        paused=old.paused if edit.paused is None else edit.paused,
+        title=fill_title(options.title, schema, parameters)
+        if options.title and not is_manual
+        else None,
+        overrides=overrides,
+        parameters=parameters,
+        options=options,
+        version=version,
+    )
+    is_new_time = options.at != old.options.at and ("at" in edit.flags or not edit.reset)
+    if options.at and is_new_time and (at := _instant(options.at)) < now - JUST_PASSED:
+        raise InputError(f"--at {to_text(at)} has passed. To run it now, use --once.")
+    is_newly_once = version != old.version and old.options.mode != Mode.ONCE and not edit.reset
+    runs_now = options.mode == Mode.ONCE and ("mode" in edit.flags or is_newly_once)
+    return Change(
+        new,
+        new_version=version != old.version,
+        new_schedules=None if _timetable(new) == _timetable(old) else _schedules(new, old, now),
+        start=start_of(new, {})._replace(start_key=edit.key) if runs_now else None,
+    )
+
+
+def _layers(old: WorkflowRecord, edit: Edit, version: Version, now: int) -> tuple[Layer, Layer]:
+    """The overrides, and all options in force."""
+    declared = check_layer(version.declared)
+    if not re.search(r"\d{4}", declared.get("at", "0000")):
+        raise InputError("@workflow(at=...) needs a date, as in '2027-01-31 06:00'.")
+    kept, flags = {} if edit.reset else old.overrides, dict(edit.flags)
+    schema = version.parameter_schema
+    if "parameters" in flags:
+        flags["parameters"] = check_parameters(schema, flags["parameters"], partial=True)
+    try:
+        overrides = lay_over(kept, flags)
+        check_parameters(schema, overrides.get("parameters", {}), partial=True)
+    except InputError as error:
+        raise InputError(f"A stored value no longer fits; --reset drops all. {error}") from None
+    zone = lay_over(declared, overrides).get("timezone", old.timezone)
+    overrides = fix_time(overrides, zone, to_datetime(now))
+    return overrides, lay_over(fix_time(declared, zone, to_datetime(now)), overrides)
+
+
+def _instant(text: str) -> int:
+    return to_instant(datetime.fromisoformat(text))
+
+
+def _timetable(workflow: WorkflowRecord) -> object:
+    options = workflow.options
+    return workflow.paused, options.describe_schedule(), options.repeat
+
+
+def _schedules(new: WorkflowRecord, old: WorkflowRecord, now: int) -> list[ScheduleRow]:
+    options = new.options
+    if new.paused:
+        return []
+    if options.at:
+        at = _instant(options.at)
+        is_ahead = at >= now - (JUST_PASSED if options.at != old.options.at else 0)
+        return [ScheduleRow(Mode.AT, next_due_at=at)] if is_ahead else []
+    if options.mode in (Mode.REPEAT, Mode.ALWAYS):
+        return [ScheduleRow(options.mode, pause=micros(options.repeat or 0))]
+    return [
+        ScheduleRow(Mode.CRON, text, next_due_at=to_instant(times[0]))
+        for text in options.cron
+        if (times := next_times([text], options.timezone, to_datetime(now), 1))
+    ]

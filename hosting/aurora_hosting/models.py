@@ -1,0 +1,123 @@
+"""What the client returns. The JSON of every interface has these same fields."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+
+class Status(StrEnum):
+    NEW = "New"
+    SCHEDULED = "Scheduled"
+    RUNNING = "Running"
+    WAITING = "Waiting"
+    COMPLETED = "Completed"
+    ERROR = "Error"
+    CANCELLED = "Cancelled"
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    workflow: str
+    workflow_id: int
+    version: int
+    status: Status
+    attempt: int
+    node: str | None
+    node_id: int | None  # only while a node holds the run
+    title: str | None
+    parameters: dict[str, Any]
+    arguments: list[str] | None  # given at the start, in place of the workflow's
+    result: Any
+    exit_code: int | None
+    error: str | None
+    traceback: str | None
+    folder: str | None
+    retry_of: int | None
+    due_at: datetime
+    ready_at: datetime | None  # while it is New: when it may start
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    reason: str | None = None  # why it has not started, or is in doubt
+
+    @property
+    def ended(self) -> bool:
+        return self.finished_at is not None
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """An attempt that another followed. The last is described by the run itself."""
+
+    attempt: int
+    node: str | None
+    started_at: datetime | None
+    finished_at: datetime
+    exit_code: int | None
+    error: str | None
+    traceback: str | None
+
+
+@dataclass(frozen=True)
+class LogLine:
+    attempt: int
+    logged_at: datetime
+    source: str  # stdout, stderr, system, or a logging level in lower case
+    line: str
+
+
+@dataclass(frozen=True)
+class Skip:
+    due_at: datetime
+    cause: str
+
+
+@dataclass(frozen=True)
+class Workflow:
+    id: int
+    name: str
+    status: str  # its live run's; else Paused, Error or Stopped
+    paused: bool
+    version: int
+    schedule: str
+    tags: list[str]
+    retries: int
+    current_task: str | None
+    next_run_at: datetime | None
+    modified_at: datetime
+    last_error: str | None
+    options: dict[str, Any]  # all that are in force
+    overridden: list[str]  # those set by flag, which outlast a publish
+    parameters: dict[str, Any]  # stored values
+    parameter_schema: dict[str, Any] | None  # None for a script
+    upcoming: list[datetime]  # the next few due times
+    reason: str | None  # why a run would not start now
+
+
+@dataclass(frozen=True)
+class Published(Workflow):
+    files: list[str]
+    left_out: list[str]
+    new_version: bool
+    queued_run: int | None  # made by --once
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    host: str
+    role: str  # master or backup
+    state: str  # active, draining, lost or stopped
+    score: int
+    tags: list[str]
+    slots: int
+    running: int
+    priority: int
+    pid: int
+    platform: str
+    python: str
+    release: str
+    started_at: datetime
+    last_seen_at: datetime

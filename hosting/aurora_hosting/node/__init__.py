@@ -1,0 +1,1 @@
+"""An `aurora-node` process: one file for each of its roles."""

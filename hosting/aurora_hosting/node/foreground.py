@@ -1,0 +1,50 @@
+"""`--executeWorkflow`: a node that exists for one run."""
+
+from dataclasses import replace
+
+from aurora_config.settings import Settings
+from aurora_hosting.errors import AuroraError
+from aurora_hosting.lookup import find_workflow
+from aurora_hosting.node.identity import Identity, Joiner
+from aurora_hosting.node.service import Service, profile_of
+from aurora_hosting.placement import Capacity
+from aurora_hosting.requests import start_of
+from aurora_hosting.store import dispatch, migration, nodes, starts
+from aurora_hosting.store.database import Database
+from aurora_hosting.store.statements import ConflictError
+
+
+def claim_one_run(service: Service, settings: Settings, id_or_name: str) -> tuple[Identity, int]:
+    """Join with a new run in hand, and return its id. It has one attempt, whatever the tags."""
+    database = service.database
+    migration.prepare(database, upgrade=True)
+    find_workflow(database, id_or_name)
+    joiner = Joiner(database, profile_of(settings, slots=0), service.stop_asked)
+    identity = joiner.join_for_one_run()
+    try:
+        return identity, _claim(database, identity.record.id, id_or_name)
+    except AuroraError:
+        nodes.leave(database, identity.record.id)
+        raise
+
+
+def _claim(database: Database, node: int, id_or_name: str) -> int:
+    while True:
+        workflow = find_workflow(database, id_or_name)
+        start = start_of(workflow, {})
+        cluster = dispatch.read_cluster(database)
+        if workflow.paused:
+            raise AuroraError(f"{workflow.name} is paused. Run `aurora resume` first.")
+        if Capacity(cluster).is_at_concurrency(workflow.id, workflow.options):
+            raise AuroraError(
+                f"{workflow.name} is already running, and its concurrency is "
+                f"{workflow.options.concurrency}. `aurora start` would queue a run."
+            )
+        options = replace(workflow.options, retries=0)
+        try:
+            dispatch.start_on(database, cluster.fence, node, workflow, start, options)
+        except ConflictError:
+            continue
+        if run := starts.run_with_key(database, start.start_key):
+            return run.id
+        raise AuroraError(f"A run with the title {start.title!r} is already live.")

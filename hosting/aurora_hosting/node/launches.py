@@ -1,0 +1,38 @@
+"""Turns an assigned run into what the supervisor needs to start it."""
+
+import json
+import os
+
+from aurora_hosting.bundles.folders import Unpacked
+from aurora_hosting.instants import to_datetime
+from aurora_hosting.node.timing import Timing
+from aurora_hosting.store.attempts import Assignment
+from aurora_hosting.supervisor.messages import Launch
+
+
+def launch_of(run: Assignment, unpacked: Unpacked, cluster: str, timing: Timing) -> Launch:
+    options, folder = run.options, str(unpacked.folder)
+    locked = f"workflow-{run.workflow_id}" if options.concurrency == 1 else f"run-{run.id}"
+    return Launch(
+        claim=(run.id, run.claim),
+        workflow=run.workflow,
+        attempt=run.attempt,
+        due_at=to_datetime(run.due_at).isoformat(),
+        idempotency_key=f"{cluster}-{run.origin_id or run.id}",
+        folder=folder,
+        workdir=working_folder(folder, options.workdir),
+        entry=unpacked.manifest.entry,
+        function=unpacked.manifest.function,
+        parameters=run.parameters,
+        arguments=tuple(json.loads(run.arguments) if run.arguments else options.args),
+        environment=options.env,
+        lock=f"{cluster}-{locked}",
+        timeout=options.timeout,
+        memory=options.memory,
+        freeze_after=timing.freeze_after(options, run.attempt),
+    )
+
+
+def working_folder(folder: str, workdir: str | None) -> str:
+    """A relative `workdir` is inside the version's folder."""
+    return os.path.join(folder, os.path.expanduser(workdir)) if workdir else folder

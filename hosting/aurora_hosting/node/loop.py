@@ -1,0 +1,163 @@
+"""The node's one loop, on its one connection.
+
+The heartbeat is a step of the same loop as the work, so a node that cannot work cannot seem alive.
+"""
+
+import math
+import os
+import time
+from pathlib import Path
+
+from loguru import logger
+
+from aurora_config.settings import Settings, without_settings
+from aurora_hosting.errors import AuroraError, DatabaseUnavailableError
+from aurora_hosting.instants import micros
+from aurora_hosting.node.contact import Contact
+from aurora_hosting.node.doorbell import Doorbell
+from aurora_hosting.node.election import Election
+from aurora_hosting.node.health import measure_health
+from aurora_hosting.node.identity import Identity
+from aurora_hosting.node.loader import Loader
+from aurora_hosting.node.master import Master
+from aurora_hosting.node.timing import Timing
+from aurora_hosting.node.worker import Worker
+from aurora_hosting.store import nodes
+from aurora_hosting.store.database import ELECTION, MASTER, Database
+from aurora_hosting.store.nodes import NodeState
+from aurora_hosting.store.statements import ConflictError
+from aurora_hosting.supervisor import clock
+from aurora_hosting.supervisor.handle import Supervisor
+
+
+class Loop:
+    def __init__(self, settings: Settings, database: Database, identity: Identity) -> None:
+        self._database = database
+        self._node = node = identity.record.id
+        self._is_for_one_run = identity.record.name_key is None
+        self._grace = settings.scheduler.shutdown_grace_seconds
+        self._timing = timing = Timing(settings.scheduler.lease_seconds)
+        self._contact = contact = Contact(timing)
+        self._bell = Doorbell()
+        self.supervisor = Supervisor(self._bell.deliver, without_settings(os.environ))
+        loader = Loader(
+            lambda: Database(database.address, settings.sql_server.command_timeout),
+            Path.cwd(),
+            self._bell.ask_for_look,
+        )
+        load_timeout = settings.resilience.workflow_load_timeout_seconds
+        self._worker = Worker(
+            database, identity, timing, contact, self.supervisor, loader, load_timeout
+        )
+        self._election = Election(database, node, timing, contact)
+        prefers_itself = settings.scheduler.placement == "PreferMaster"
+        self._master = Master(database, node, timing, contact, prefers_itself=prefers_itself)
+        self._next_beat = 0.0
+        self._needs_look = False
+        self._is_in_touch = True
+        self._has_killed = False
+        self.kill_at = math.inf  # set once the node is stopping
+        self.has_failed = False
+        self.turns = 0
+
+    def stop(self, *, at_once: bool = False) -> None:
+        """May be called from any thread."""
+        self.kill_at = min(self.kill_at, clock.now() + (0 if at_once else self._grace))
+        self._bell.ask_for_look()
+
+    def run(self) -> None:
+        """Returns once the node has stopped and holds no run."""
+        while True:
+            self.turns += 1
+            self._take_in()
+            try:
+                self._work()
+                if self._is_finished():
+                    nodes.leave(self._database, self._node)
+                    return
+                self._wait()
+            except DatabaseUnavailableError as error:
+                self._note_outage(error)
+                if self._worker.is_idle and not self._worker.takes_work:
+                    return
+            except ConflictError:
+                raise AuroraError(
+                    "Another node took this one's name while it was out of touch."
+                ) from None
+
+    def _take_in(self) -> None:
+        events, wants_look = self._bell.collect()
+        self._worker.absorb(events)
+        self._needs_look |= wants_look
+        if self.kill_at < math.inf and self._worker.takes_work:
+            self._worker.takes_work, self._next_beat = False, 0
+        if clock.now() >= self.kill_at and not self._has_killed:
+            self._has_killed = True
+            self._worker.kill_all()
+
+    def _work(self) -> None:
+        if clock.now() >= self._next_beat:
+            self._beat()
+        is_master = self._election.is_master
+        if self._worker.has_news and self._worker.report(is_master=is_master):
+            self._master.next_round = 0
+        if is_master and clock.now() >= self._master.next_round:
+            self._lead()
+        if self._needs_look:
+            self._needs_look = False
+            self._worker.reconcile()
+
+    def _beat(self) -> None:
+        state = NodeState.ACTIVE if self._worker.takes_work else NodeState.DRAINING
+        health = measure_health()
+        sent = clock.now()
+        lease = nodes.beat(self._database, self._node, state, health, micros(self._timing.lease))
+        self._contact.beat(lease.now, sent, clock.now())
+        # Runs that were given away must be killed before the touch resumes the rest.
+        self._worker.reconcile()
+        self.supervisor.touch(sent)
+        if self._worker.takes_work and not self._is_for_one_run:
+            self._election.stand(lease)
+        else:
+            self._election.withdraw(lease)
+        self._next_beat = min(sent + self._timing.heartbeat, self._election.next_chance)
+        self._master.next_round = 0
+        if not self._is_in_touch:
+            self._is_in_touch = True
+            logger.info("Back in touch with the database.")
+
+    def _lead(self) -> None:
+        try:
+            self._needs_look |= self._master.round()
+        except DatabaseUnavailableError:
+            raise
+        except Exception:
+            logger.exception("This node cannot do the master's work, so it stops.")
+            self.has_failed = True
+            self.stop()
+
+    def _is_finished(self) -> bool:
+        return self._worker.is_idle and (self._is_for_one_run or not self._worker.takes_work)
+
+    def _wait(self) -> None:
+        channels, wake_at = {self._node, ELECTION}, self._next_beat
+        if self._election.is_master:
+            channels.add(MASTER)
+            wake_at = min(wake_at, self._master.next_round)
+        if not self._has_killed:
+            wake_at = min(wake_at, self.kill_at)
+        timeout = 0 if self._worker.has_news else max(wake_at - clock.now(), 0)
+        woken = self._database.wait(frozenset(channels), timeout, self._bell.socket)
+        if MASTER in woken:
+            self._master.next_round = 0
+        self._needs_look |= self._node in woken
+        if ELECTION in woken:
+            self._next_beat = 0
+
+    def _note_outage(self, error: DatabaseUnavailableError) -> None:
+        if self._is_in_touch:
+            logger.warning("{} Trying again until it answers.", error)
+        self._is_in_touch, self._next_beat = False, 0
+        self._contact.broken()
+        self._worker.excuse_outage()
+        time.sleep(self._timing.reconnect)

@@ -1,0 +1,74 @@
+"""One round of the master's duties."""
+
+import math
+
+from aurora_hosting.node.contact import Contact
+from aurora_hosting.node.orchestrator import Orchestrator
+from aurora_hosting.node.recovery import Recovery
+from aurora_hosting.node.scheduler import queue_due_runs
+from aurora_hosting.node.timing import Timing
+from aurora_hosting.store import dispatch
+from aurora_hosting.store.database import Database
+from aurora_hosting.store.dispatch import Cluster, Queue
+from aurora_hosting.store.statements import ConflictError
+from aurora_hosting.supervisor import clock
+
+
+class Master:
+    def __init__(
+        self,
+        database: Database,
+        node: int,
+        timing: Timing,
+        contact: Contact,
+        *,
+        prefers_itself: bool,
+    ) -> None:
+        self._database = database
+        self._node = node
+        self._contact = contact
+        self._recovery = Recovery(database, timing)
+        self._orchestrator = Orchestrator(database, node, prefers_itself=prefers_itself)
+        self.next_round = 0.0  # by the local clock
+
+    def round(self) -> bool:
+        """Whether it assigned runs to this node."""
+        self.next_round = 0
+        try:
+            return self._round()
+        except ConflictError:  # what it saw has changed, so it looks again
+            return False
+        except _DeposedError:
+            self.next_round = math.inf
+            return False
+
+    def _round(self) -> bool:
+        cluster, queues = self._survey()
+        if recovered := self._recovery.give_up_on_one(cluster, self._contact.since):
+            cluster, queues = self._survey()
+        if queue_due_runs(self._database, cluster, self._contact.since):
+            cluster, queues = self._survey()
+        progress = self._orchestrator.assign(cluster, queues)
+        if not recovered and not progress.has_more:
+            timers = [
+                cluster.next_due_at,
+                cluster.next_ready_at,
+                progress.next_ready_at,
+                self._recovery.next_at,
+            ]
+            self.next_round = min(
+                map(self._contact.local_time, filter(None, timers)), default=math.inf
+            )
+        return progress.has_own_runs
+
+    def _survey(self) -> tuple[Cluster, list[Queue]]:
+        sent = clock.now()
+        cluster, queues = dispatch.survey(self._database)
+        if cluster.master != self._node:
+            raise _DeposedError
+        self._contact.observe(cluster.now, sent, clock.now())
+        return cluster, queues
+
+
+class _DeposedError(Exception):
+    """The lease is another node's. The next heartbeat draws the consequences."""

@@ -1,0 +1,48 @@
+"""Every interval of a node, as a share of its lease."""
+
+from dataclasses import dataclass
+
+from aurora_hosting.options import Mode, Options
+
+LOST_AFTER_WITHOUT_RETRY = 60.0
+KILL_GRACE = 2.0  # from SIGTERM to SIGKILL
+
+
+@dataclass(frozen=True)
+class Timing:
+    """In seconds."""
+
+    lease: float
+
+    @property
+    def heartbeat(self) -> float:
+        return self.lease / 6
+
+    @property
+    def reconnect(self) -> float:
+        return self.lease / 12
+
+    @property
+    def call_timeout(self) -> float:
+        """Short enough to connect again within the lease when a link goes silent."""
+        return max(self.lease / 2, 1)
+
+    @property
+    def clock_tolerance(self) -> float:
+        """A larger step of the database's clock would eat the margin of `freeze_after`."""
+        return self.lease / 12
+
+    @property
+    def hang(self) -> float:
+        return 10 * self.call_timeout
+
+    def lost_after(self, options: Options, attempt: int) -> float:
+        """How long a run may be out of touch before the master gives it up."""
+        if options.lost_after:
+            return max(options.lost_after, self.lease)
+        if attempt <= options.retries or options.mode == Mode.ALWAYS:
+            return self.lease
+        return max(LOST_AFTER_WITHOUT_RETRY, self.lease)
+
+    def freeze_after(self, options: Options, attempt: int) -> float:
+        return self.lost_after(options, attempt) - self.lease / 6

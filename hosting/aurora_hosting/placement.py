@@ -1,0 +1,100 @@
+"""Where a run goes, or why it goes nowhere."""
+
+from collections import Counter
+
+from aurora_hosting.options import Options
+from aurora_hosting.store.dispatch import Cluster
+from aurora_hosting.store.nodes import NodeRecord, NodeState
+
+
+def is_responsive(node: NodeRecord, now: int) -> bool:
+    """Half a lease of silence is enough to send work elsewhere, though not to take any away."""
+    return abs(now - node.last_seen_at) < node.lease / 2
+
+
+def score(node: NodeRecord, running: int) -> float:
+    """From 0 to 100: free CPU and memory, scaled by the share of slots that are free."""
+    return node.health * max(node.slots - running, 0) / max(node.slots, 1)
+
+
+class Capacity:
+    """The room that a cluster has. It shrinks as runs are placed, so a burst spreads."""
+
+    def __init__(self, cluster: Cluster, favourite: int | None = None) -> None:
+        self._favourite = favourite
+        self._nodes = [
+            node
+            for node in cluster.nodes
+            if node.state == NodeState.ACTIVE and node.slots and is_responsive(node, cluster.now)
+        ]
+        self._on_node: Counter[int] = Counter()
+        self._of_workflow: Counter[int] = Counter()
+        self._of_both: Counter[tuple[int, int]] = Counter()
+        for load in cluster.loads:
+            self._add(*load)
+
+    def free_slots(self) -> int:
+        return sum(max(node.slots - self._on_node[node.id], 0) for node in self._nodes)
+
+    def misfit(self, name: str, options: Options) -> str | None:
+        """Why no node could run the workflow, however idle."""
+        if not self._nodes:
+            return "No node is running. Start one with `aurora-node`."
+        if not any(_has_tags(node, options) for node in self._nodes):
+            tags = ";".join(options.tags)
+            return f'No running node has the tags "{tags}". Add them with `aurora node tags`.'
+        if not self._fitting(name, options):
+            return "No running node that has its tags lists it in AllowedWorkflows."
+        return None
+
+    def obstacle(self, workflow_id: int, name: str, options: Options) -> str | None:
+        """Why a run of the workflow cannot be placed now."""
+        if misfit := self.misfit(name, options):
+            return misfit
+        if self.is_at_concurrency(workflow_id, options):
+            return f"Waiting for another run to end: its concurrency is {options.concurrency}."
+        if not self.room(workflow_id, name, options):
+            return "Waiting for room: the slots or quotas of the nodes that fit are in use."
+        return None
+
+    def is_at_concurrency(self, workflow_id: int, options: Options) -> bool:
+        return 0 < options.concurrency <= self._of_workflow[workflow_id]
+
+    def room(self, workflow_id: int, name: str, options: Options) -> int:
+        """How many more runs of the workflow could be placed."""
+        room = sum(self._room_on(node, workflow_id, name) for node in self._fitting(name, options))
+        if options.concurrency:
+            return min(room, max(options.concurrency - self._of_workflow[workflow_id], 0))
+        return room
+
+    def place(self, workflow_id: int, name: str, options: Options) -> NodeRecord | None:
+        nodes = [n for n in self._fitting(name, options) if self._room_on(n, workflow_id, name)]
+        if not nodes or self.is_at_concurrency(workflow_id, options):
+            return None
+        best = max(nodes, key=self._rank)
+        self._add(best.id, workflow_id, 1)
+        return best
+
+    def _rank(self, node: NodeRecord) -> tuple[bool, int, float]:
+        return node.id == self._favourite, node.priority, score(node, self._on_node[node.id])
+
+    def _fitting(self, name: str, options: Options) -> list[NodeRecord]:
+        return [node for node in self._nodes if _has_tags(node, options) and _quota(node, name)]
+
+    def _room_on(self, node: NodeRecord, workflow_id: int, name: str) -> int:
+        under_quota = _quota(node, name) - self._of_both[node.id, workflow_id]
+        return max(min(node.slots - self._on_node[node.id], under_quota), 0)
+
+    def _add(self, node_id: int, workflow_id: int, runs: int) -> None:
+        self._on_node[node_id] += runs
+        self._of_workflow[workflow_id] += runs
+        self._of_both[node_id, workflow_id] += runs
+
+
+def _has_tags(node: NodeRecord, options: Options) -> bool:
+    return all(tag in node.tags for tag in options.tags)
+
+
+def _quota(node: NodeRecord, name: str) -> int:
+    quota = None if node.allowed is None else node.allowed.get(name.casefold(), 0)
+    return node.slots if quota is None else quota

@@ -1,0 +1,122 @@
+"""Bundles, kept in chunks so that neither memory nor any one statement grows with their size."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy import ClauseElement, ColumnElement, delete, exists, insert, select, update
+
+from aurora_hosting.errors import AuroraError
+from aurora_hosting.store.database import Database
+from aurora_hosting.store.keys import fresh_key
+from aurora_hosting.store.statements import ConflictError, Step, Terms, guard, statement
+from aurora_schema.tables import bundle_chunks, bundles, versions
+
+CHUNK_BYTES = 1 << 20
+
+
+@statement
+def _find(terms: Terms) -> ClauseElement:
+    found = select(*bundles.c["upload", "chunks", "used_at"])
+    return found.where(bundles.c.sha256 == terms.digest("sha256"))
+
+
+def _the_chunk(terms: Terms) -> ColumnElement[bool]:
+    return (bundle_chunks.c.upload == terms.digest("upload")) & (
+        bundle_chunks.c.number == terms.integer("number")
+    )
+
+
+@statement
+def _insert_chunk(terms: Terms) -> ClauseElement:
+    return (
+        insert(bundle_chunks)
+        .inline()
+        .values(
+            upload=terms.digest("upload"),
+            number=terms.integer("number"),
+            content=terms.binary("content"),
+            created_at=terms.now,
+        )
+    )
+
+
+@statement
+def _read_chunk(terms: Terms) -> ClauseElement:
+    return select(bundle_chunks.c.content).where(_the_chunk(terms))
+
+
+@statement
+def _delete_chunks(terms: Terms) -> ClauseElement:
+    upload = terms.digest("upload")
+    is_used = exists().where(bundles.c.upload == upload)
+    return delete(bundle_chunks).where(bundle_chunks.c.upload == upload, ~is_used)
+
+
+@statement
+def _insert(terms: Terms) -> ClauseElement:
+    return (
+        insert(bundles)
+        .inline()
+        .values(
+            sha256=terms.digest("sha256"),
+            upload=terms.digest("upload"),
+            chunks=terms.integer("chunks"),
+            used_at=terms.now,
+        )
+    )
+
+
+@guard
+def _use(terms: Terms) -> ClauseElement:
+    used = update(bundles).values(used_at=terms.now)
+    return used.where(bundles.c.sha256 == terms.digest("sha256"))
+
+
+@statement
+def _delete_unused(terms: Terms) -> ClauseElement:
+    return delete(bundles).where(
+        bundles.c.sha256 == terms.digest("sha256"),
+        bundles.c.used_at == terms.integer("used_at"),
+        ~exists().where(versions.c.sha256 == bundles.c.sha256),
+    )
+
+
+def use(sha256: str) -> Step:
+    """A guard that the bundle is stored. It keeps a deletion that is under way from taking it."""
+    return _use(sha256=sha256)
+
+
+def upload(database: Database, sha256: str, path: Path) -> None:
+    if database.read(_find(sha256=sha256))[0]:
+        return
+    key, count = fresh_key(), 0
+    with path.open("rb") as file:
+        while content := file.read(CHUNK_BYTES):
+            with suppress(ConflictError):  # it was sent twice
+                database.write([_insert_chunk(upload=key, number=count, content=content)])
+            count += 1
+    try:
+        database.write([_insert(sha256=sha256, upload=key, chunks=count)])
+    except ConflictError:  # someone else was quicker
+        database.write([_delete_chunks(upload=key)])
+
+
+def download(database: Database, sha256: str, path: Path) -> None:
+    [found] = database.read(_find(sha256=sha256))
+    if not found:
+        raise AuroraError(f"The bundle {sha256[:12]} is missing from the database. Publish again.")
+    [(key, count, _)] = found
+    checksum = hashlib.sha256()
+    with path.open("wb") as file:
+        for number in range(count):
+            for (content,) in database.read(_read_chunk(upload=key, number=number))[0]:
+                checksum.update(content)
+                file.write(content)
+    if checksum.hexdigest() != sha256:
+        raise AuroraError(f"The bundle {sha256[:12]} is damaged in the database.")
+
+
+def delete_if_unused(database: Database, sha256: str) -> None:
+    for key, _, used_at in database.read(_find(sha256=sha256))[0]:
+        database.write([_delete_unused(sha256=sha256, used_at=used_at), _delete_chunks(upload=key)])

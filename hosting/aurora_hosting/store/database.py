@@ -1,0 +1,86 @@
+"""A connection that is opened when it is needed, and again after it fails."""
+
+import random
+import threading
+import time
+from collections.abc import Callable, Collection, Sequence
+from socket import socket
+from typing import TypeVar
+
+from aurora_hosting.errors import DatabaseUnavailableError
+from aurora_hosting.store.dialects import connect
+from aurora_hosting.store.dialects.base import (
+    Address,
+    Connection,
+    RolledBackError,
+    Rows,
+    UnavailableError,
+)
+from aurora_hosting.store.statements import Step
+
+T = TypeVar("T")
+
+# Wake-up channels. Each node has one more, which is its id.
+MASTER = 0
+ELECTION = -1  # the lease was handed over
+
+DEADLOCK_TRIES = 8
+
+
+class Database:
+    def __init__(self, address: Address, timeout: float, *, tries_twice: bool = False) -> None:
+        """With `tries_twice`, a call that finds its connection stale is repeated on a new one."""
+        self.address = address
+        self._tries_twice = tries_twice
+        self._timeout = timeout
+        self._connection: Connection | None = None
+        self._lock = threading.RLock()
+
+    def read(self, *reads: Step) -> list[Rows]:
+        return self._use(lambda connection: connection.execute((), (), reads))
+
+    def write(
+        self, writes: Sequence[Step], *, wake: Collection[int] = (), then: Sequence[Step] = ()
+    ) -> list[Rows]:
+        """Commit the writes together, and return the rows that `then` reads afterwards."""
+        return self._use(lambda connection: connection.execute(writes, wake, then))
+
+    def run_script(self, script: str) -> None:
+        self._use(lambda connection: connection.execute_script(script))
+
+    def wait(self, channels: frozenset[int], timeout: float, interrupt: socket) -> set[int]:
+        """Which channels were woken. It also returns as soon as `interrupt` can be read."""
+        return self._use(lambda connection: connection.wait(channels, timeout, interrupt))
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+                self._connection = None
+
+    def _use(self, action: Callable[[Connection], T]) -> T:
+        with self._lock:
+            may_be_stale = self._connection is not None
+            try:
+                self._connection = self._connection or connect(self.address, self._timeout)
+                return _past_deadlocks(action, self._connection)
+            except (UnavailableError, RolledBackError) as error:
+                self.close()
+                if may_be_stale and self._tries_twice:
+                    return self._use(action)
+                cause = str(error).rstrip(". ")
+                raise DatabaseUnavailableError(
+                    f"Cannot use the database {self.address.target.describe()}: {cause}."
+                ) from None
+            except KeyboardInterrupt:
+                self.close()  # an answer may still be on its way
+                raise
+
+
+def _past_deadlocks(action: Callable[[Connection], T], connection: Connection) -> T:
+    for tries in range(1, DEADLOCK_TRIES):
+        try:
+            return action(connection)
+        except RolledBackError:
+            time.sleep(random.uniform(0, 0.005 * tries))
+    return action(connection)

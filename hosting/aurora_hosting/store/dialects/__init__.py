@@ -1,0 +1,32 @@
+"""What differs between the databases. A driver is imported only when it is used."""
+
+from aurora_config.connection import PostgresTarget, SqliteTarget
+from aurora_hosting.store.dialects.base import Address, Connection, Dialect
+
+
+def dialect_for(address: Address) -> Dialect:
+    if isinstance(address.target, SqliteTarget):
+        from aurora_hosting.store.dialects.sqlite import Sqlite
+
+        return Sqlite()
+    if isinstance(address.target, PostgresTarget):
+        from aurora_hosting.store.dialects.postgresql import Postgres
+
+        return Postgres(address.schema)
+    from aurora_hosting.store.dialects.sqlserver import SqlServer
+
+    return SqlServer(address.schema)
+
+
+def connect(address: Address, timeout: float) -> Connection:
+    if isinstance(address.target, SqliteTarget):
+        from aurora_hosting.store.dialects.sqlite import SqliteConnection
+
+        return SqliteConnection(address.target, timeout)
+    if isinstance(address.target, PostgresTarget):
+        from aurora_hosting.store.dialects.postgresql import PostgresConnection
+
+        return PostgresConnection(address.target, address.schema, timeout)
+    from aurora_hosting.store.dialects.sqlserver_connection import SqlServerConnection
+
+    return SqlServerConnection(address.target, address.schema, address.driver, timeout)

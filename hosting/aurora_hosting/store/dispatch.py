@@ -1,0 +1,226 @@
+"""What the master sees of the cluster, and its assigning of runs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import ClauseElement, case, false, func, or_, select, update
+
+from aurora_hosting.models import Status
+from aurora_hosting.options import Options, load_options
+from aurora_hosting.store import queues as queue_steps
+from aurora_hosting.store import starts
+from aurora_hosting.store.database import Database
+from aurora_hosting.store.dialects.base import Rows
+from aurora_hosting.store.lease import THE_LEASE, Fence, fenced
+from aurora_hosting.store.nodes import HOLDS_RUNS, NODE_COLUMNS, NodeRecord, NodeState, node_record
+from aurora_hosting.store.statements import Kind, Terms, statement
+from aurora_hosting.store.workflows import WorkflowRecord
+from aurora_schema.tables import lease, nodes, queues, runs, schedules, workflows
+
+
+class Load(NamedTuple):
+    node_id: int
+    workflow_id: int
+    runs: int
+
+
+class Cluster(NamedTuple):
+    now: int
+    master: int | None
+    fence: Fence
+    next_ready_at: int | None  # of the queues that are not ready yet
+    next_due_at: int | None  # of all schedules
+    nodes: list[NodeRecord]  # those that are present or hold runs
+    loads: list[Load]
+
+
+class Queue(NamedTuple):
+    workflow_id: int
+    name: str
+    paused: bool
+    ready_at: int
+    changes: int
+    options: Options
+
+
+class Queued(NamedTuple):
+    id: int
+    claim: int
+    ready_at: int
+    start_by: int | None
+
+
+class Placement(NamedTuple):
+    run_id: int
+    claim: int
+    node_id: int
+
+
+class Remainder(NamedTuple):
+    """When a queue next has work, given that it is as it was after so many changes."""
+
+    workflow_id: int
+    changes: int
+    ready_at: int | None
+
+
+@statement
+def _clock(terms: Terms) -> ClauseElement:
+    next_ready = select(func.min(queues.c.ready_at)).where(queues.c.ready_at > terms.now)
+    next_due = select(func.min(schedules.c.next_due_at)).where(schedules.c.next_due_at.is_not(None))
+    return select(
+        terms.now,
+        *lease.c["holder", "epoch", "turn"],
+        next_ready.scalar_subquery(),
+        next_due.scalar_subquery(),
+    ).where(THE_LEASE)
+
+
+@statement
+def _nodes(terms: Terms) -> ClauseElement:
+    is_present = nodes.c.state.in_([NodeState.ACTIVE.value, NodeState.DRAINING.value])
+    return select(*NODE_COLUMNS).where(or_(is_present, HOLDS_RUNS))
+
+
+@statement
+def _loads(terms: Terms) -> ClauseElement:
+    place = runs.c["node_id", "workflow_id"]
+    return select(*place, func.count()).where(runs.c.node_id.is_not(None)).group_by(*place)
+
+
+@statement
+def _ready_queues(terms: Terms) -> ClauseElement:
+    return select(
+        *workflows.c["id", "name", "paused"], *queues.c["ready_at", "changes"], workflows.c.options
+    ).where(queues.c.ready_at <= terms.now, workflows.c.id == queues.c.workflow_id)
+
+
+@statement
+def _head(terms: Terms) -> ClauseElement:
+    return (
+        select(*runs.c[Queued._fields])
+        .where(runs.c.workflow_id == terms.integer("workflow"), runs.c.ready_at.is_not(None))
+        .order_by(runs.c.ready_at, runs.c.id)
+        .limit(terms.integer("count"))
+    )
+
+
+@statement
+def _advance(terms: Terms) -> ClauseElement:
+    given = terms.rows(workflow_id=Kind.INTEGER, changes=Kind.INTEGER, ready_at=Kind.INTEGER)
+    unchanged = queues.c.changes == given.c.changes
+    return (
+        update(queues)
+        .where(queues.c.workflow_id == given.c.workflow_id)
+        .values(ready_at=case((unchanged, given.c.ready_at), else_=queues.c.ready_at))
+    )
+
+
+@statement
+def _assign(terms: Terms) -> ClauseElement:
+    given = terms.rows(id=Kind.INTEGER, claim=Kind.INTEGER, node_id=Kind.INTEGER)
+    workflow = select(workflows).where(workflows.c.id == runs.c.workflow_id)
+    options = workflow.with_only_columns(workflows.c.options).scalar_subquery()
+    return (
+        update(runs)
+        .where(
+            runs.c.id == given.c.id,
+            runs.c.claim == given.c.claim,
+            runs.c.status == Status.NEW.value,
+            workflow.with_only_columns(workflows.c.paused).scalar_subquery() == false(),
+        )
+        .values(
+            status=Status.SCHEDULED.value,
+            claim=runs.c.claim + 1,
+            ready_at=None,
+            node_id=given.c.node_id,
+            node=select(nodes.c.name).where(nodes.c.id == given.c.node_id).scalar_subquery(),
+            options=case((runs.c.attempt == 1, options), else_=runs.c.options),
+        )
+    )
+
+
+@statement
+def _assign_by_key(terms: Terms) -> ClauseElement:
+    node_id = terms.integer("node")
+    return (
+        update(runs)
+        .where(runs.c.start_key == terms.digest("key"), runs.c.status == Status.NEW.value)
+        .values(
+            status=Status.SCHEDULED.value,
+            claim=runs.c.claim + 1,
+            ready_at=None,
+            node_id=node_id,
+            node=select(nodes.c.name).where(nodes.c.id == node_id).scalar_subquery(),
+            options=terms.text("options"),
+        )
+    )
+
+
+def _cluster(results: Sequence[Rows]) -> Cluster:
+    [(now, master, epoch, turn, next_ready_at, next_due_at)], node_rows, load_rows = results
+    return Cluster(
+        now,
+        master,
+        Fence(epoch, turn),
+        next_ready_at,
+        next_due_at,
+        [node_record(row) for row in node_rows],
+        [Load(*row) for row in load_rows],
+    )
+
+
+def read_cluster(database: Database) -> Cluster:
+    return _cluster(database.read(_clock(), _nodes(), _loads()))
+
+
+def survey(database: Database) -> tuple[Cluster, list[Queue]]:
+    """The cluster, and the queues that may have a run ready. The fence is read first."""
+    *cluster, ready = database.read(_clock(), _nodes(), _loads(), _ready_queues())
+    return _cluster(cluster), [Queue._make([*row, load_options(text)]) for *row, text in ready]
+
+
+def heads(database: Database, counts: dict[int, int]) -> dict[int, list[Queued]]:
+    """So many of the first runs in each workflow's queue, ready or not."""
+    reads = [_head(workflow=workflow_id, count=count) for workflow_id, count in counts.items()]
+    results = zip(counts, database.read(*reads), strict=True)
+    return {workflow_id: [Queued(*row) for row in rows] for workflow_id, rows in results}
+
+
+def assign(
+    database: Database,
+    fence: Fence,
+    placements: Sequence[Placement],
+    remainders: Sequence[Remainder],
+    *,
+    too_late: Sequence[int] = (),
+    awake: int | None = None,
+) -> None:
+    """Raises ConflictError if the fence is stale. The node `awake` needs no waking."""
+    steps = [
+        fenced(fence),
+        _advance(rows=sorted(remainders)),
+        *queue_steps.cancel_steps(too_late, "No node could start it within --missed-within."),
+    ]
+    if placements:
+        steps.append(_assign(rows=placements))
+    database.write(steps, wake={p.node_id for p in placements if p.node_id != awake})
+
+
+def start_on(
+    database: Database,
+    fence: Fence,
+    node_id: int,
+    workflow: WorkflowRecord,
+    start: starts.Start,
+    options: Options,
+) -> None:
+    """Make a run that is this node's from the first. It takes the master's turn to do so."""
+    database.write(
+        [
+            fenced(fence),
+            queue_steps.lock_existing(workflow.id),
+            starts.insert_step(workflow.name_key, workflow.version.number, [start]),
+            _assign_by_key(node=node_id, key=start.start_key, options=options.to_json()),
+        ]
+    )

@@ -1,0 +1,230 @@
+"""Nodes: joining, heartbeats and leaving."""
+
+import json
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from sqlalchemy import ClauseElement, delete, exists, func, insert, literal, select, update
+
+from aurora_hosting.instants import SECOND
+from aurora_hosting.store import lease as leases
+from aurora_hosting.store.database import ELECTION, MASTER, Database
+from aurora_hosting.store.keys import digest, fresh_key, name_key
+from aurora_hosting.store.statements import Step, Terms, guard, statement
+from aurora_schema.tables import lease, nodes, runs, wakeups
+
+KEEP_NAMELESS = 600 * SECOND
+
+
+class NodeState(StrEnum):
+    ACTIVE = "active"
+    DRAINING = "draining"
+    LOST = "lost"  # silent; its runs may still be alive
+    REPLACED = "replaced"  # lost, and its name was taken
+    STOPPED = "stopped"  # none of its processes is left
+
+
+class Profile(NamedTuple):
+    """What a node says of itself when it joins."""
+
+    token: str
+    slots: int
+    priority: int
+    health: int
+    lease: int
+    host: str
+    pid: int
+    platform: str
+    python: str
+    release: str
+    allowed: dict[str, int | None] | None
+
+
+class NodeRecord(NamedTuple):
+    id: int
+    name: str
+    name_key: str | None
+    token: str
+    state: str
+    slots: int
+    priority: int
+    health: int
+    lease: int
+    host: str
+    pid: int
+    platform: str
+    python: str
+    release: str
+    started_at: int
+    last_seen_at: int
+    tags: list[str]
+    allowed: dict[str, int | None] | None
+
+
+NODE_COLUMNS = nodes.c[NodeRecord._fields]
+HOLDS_RUNS = exists().where(runs.c.node_id == nodes.c.id)
+
+
+def node_record(row: tuple[Any, ...]) -> NodeRecord:
+    *plain, tags, allowed = row
+    return NodeRecord._make([*plain, json.loads(tags), allowed and json.loads(allowed)])
+
+
+@statement
+def _all(terms: Terms) -> ClauseElement:
+    return select(*NODE_COLUMNS).order_by(nodes.c.id)
+
+
+@statement
+def _name_cluster(terms: Terms) -> ClauseElement:
+    cluster = func.coalesce(lease.c.cluster, terms.digest("cluster"))
+    return update(lease).where(leases.THE_LEASE).values(cluster=cluster)
+
+
+@statement
+def _cluster(terms: Terms) -> ClauseElement:
+    return select(lease.c.cluster, terms.database_name).where(leases.THE_LEASE)
+
+
+@guard
+def _take_name(terms: Terms) -> ClauseElement:
+    return (
+        update(nodes)
+        .where(
+            nodes.c.id == terms.integer("node"),
+            nodes.c.name_key.is_not(None),
+            nodes.c.last_seen_at == terms.integer("last_seen_at"),
+        )
+        .values(name_key=None, state=terms.digest("state"))
+    )
+
+
+@guard
+def _insert(terms: Terms) -> ClauseElement:
+    values = {
+        **{key: terms.integer(key) for key in ("slots", "priority", "health", "lease", "pid")},
+        **{key: terms.digest(key) for key in ("token", "name_key", "python", "release")},
+        **{key: terms.text(key) for key in ("name", "host", "platform", "tags", "allowed")},
+        "state": literal(NodeState.ACTIVE.value),
+        "started_at": terms.now,
+        "last_seen_at": terms.now,
+    }
+    is_new = ~exists().where(nodes.c.token == terms.digest("token"))
+    return insert(nodes).from_select(list(values), select(*values.values()).where(is_new))
+
+
+@statement
+def _open_channel(terms: Terms) -> ClauseElement:
+    channel = select(nodes.c.id, literal(0)).where(nodes.c.token == terms.digest("token"))
+    return insert(wakeups).from_select(["channel", "rings"], channel)
+
+
+@statement
+def _forget_nameless(terms: Terms) -> ClauseElement:
+    is_old = nodes.c.last_seen_at < terms.now - KEEP_NAMELESS
+    return delete(nodes).where(nodes.c.name_key.is_(None), is_old, ~HOLDS_RUNS)
+
+
+@statement
+def _close_channels(terms: Terms) -> ClauseElement:
+    has_node = exists().where(nodes.c.id == wakeups.c.channel)
+    return delete(wakeups).where(wakeups.c.channel > MASTER, ~has_node)
+
+
+def _seen(terms: Terms, **values: Any) -> ClauseElement:
+    return (
+        update(nodes)
+        .where(
+            nodes.c.id == terms.integer("node"),
+            nodes.c.state.not_in([NodeState.REPLACED.value, NodeState.STOPPED.value]),
+        )
+        .values(last_seen_at=terms.now, **values)
+    )
+
+
+@guard
+def _present(terms: Terms) -> ClauseElement:
+    return _seen(terms)
+
+
+@guard
+def _report_state(terms: Terms) -> ClauseElement:
+    return _seen(terms, state=terms.digest("state"), health=terms.integer("health"))
+
+
+@guard
+def _set_tags(terms: Terms) -> ClauseElement:
+    named = nodes.c.name_key == terms.digest("name_key")
+    return update(nodes).where(named).values(tags=terms.text("tags"))
+
+
+def present(node: int) -> Step:
+    """The first step of a node's writes. It and the master's giving up on it exclude each other."""
+    return _present(node=node)
+
+
+def list_nodes(database: Database) -> tuple[leases.Lease, list[NodeRecord]]:
+    [row], rows = database.read(leases.read_lease(), _all())
+    return leases.Lease(*row), [node_record(row) for row in rows]
+
+
+def cluster_identity(database: Database) -> str:
+    """The same for all nodes of one database, and different for a copy under another name."""
+    [[row]] = database.write([_name_cluster(cluster=fresh_key())], then=[_cluster()])
+    return digest(*row)[:16]
+
+
+def join(
+    database: Database,
+    profile: Profile,
+    name: str,
+    tags: list[str],
+    *,
+    holds_name: bool = True,
+    predecessor: NodeRecord | None = None,
+) -> None:
+    """Raises ConflictError if the name is held, or its last holder has been heard from again.
+
+    A predecessor that is known to be dead is given with the state STOPPED.
+    """
+    steps = []
+    if predecessor:
+        dead = predecessor.state == NodeState.STOPPED
+        state = NodeState.STOPPED if dead else NodeState.REPLACED
+        steps += [
+            leases.release(node=predecessor.id),
+            _take_name(node=predecessor.id, last_seen_at=predecessor.last_seen_at, state=state),
+        ]
+    values = {
+        **profile._asdict(),
+        "name": name,
+        "name_key": name_key(name) if holds_name else None,
+        "tags": json.dumps(tags),
+        "allowed": None if profile.allowed is None else json.dumps(profile.allowed),
+    }
+    steps += [_insert(**values), _forget_nameless(), _close_channels()]
+    database.write([*steps, _open_channel(token=profile.token)], wake=[MASTER, ELECTION])
+
+
+def beat(
+    database: Database, node: int, state: NodeState, health: int, lease_length: int
+) -> leases.Lease:
+    """Renews the lease too, if this node holds it. Raises ConflictError if it was replaced."""
+    [[row]] = database.write(
+        [
+            leases.renew(node=node, length=lease_length),
+            _report_state(node=node, state=state, health=health),
+        ],
+        then=[leases.read_lease()],
+    )
+    return leases.Lease(*row)
+
+
+def leave(database: Database, node: int) -> None:
+    stopped = _report_state(node=node, state=NodeState.STOPPED, health=0)
+    database.write([leases.release(node=node), stopped], wake=[MASTER])
+
+
+def set_tags(database: Database, name: str, tags: list[str]) -> None:
+    """Raises ConflictError if no node has that name."""
+    database.write([_set_tags(name_key=name_key(name), tags=json.dumps(tags))], wake=[MASTER])

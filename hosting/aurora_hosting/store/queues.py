@@ -1,0 +1,151 @@
+"""Steps that put runs in a workflow's queue, or take them out. Verbs elsewhere combine them.
+
+Rows are locked in one order: lease, nodes, queues, workflows and schedules, runs, wake-ups.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    ClauseElement,
+    ColumnElement,
+    Insert,
+    Select,
+    case,
+    exists,
+    func,
+    insert,
+    literal,
+    select,
+    update,
+)
+
+from aurora_hosting.models import Status
+from aurora_hosting.options import Mode
+from aurora_hosting.store.keys import name_key
+from aurora_hosting.store.statements import Kind, Step, Terms, guard, statement
+from aurora_schema.tables import queues, runs, schedules, workflows
+
+ENDED = {"ready_at": None, "node_id": None, "title_key": None}
+
+
+class Next(NamedTuple):
+    """A workflow that may need its next run queued. The rest matters only to a service."""
+
+    workflow: str
+    delay: int = 0
+    streak: int = 0
+
+
+def earlier(one: ColumnElement[Any], other: ColumnElement[Any]) -> ColumnElement[Any]:
+    """`other` if `one` is NULL."""
+    return case((one < other, one), else_=other)
+
+
+def is_live(terms: Terms) -> ColumnElement[bool]:
+    is_due = (runs.c.due_at <= terms.now) | runs.c.schedule_id.is_(None)
+    return runs.c.finished_at.is_(None) & is_due
+
+
+def insert_runs(terms: Terms, source: Select[Any], **values: Any) -> Insert:
+    """A New run for each row of `source`, which reads the workflows table."""
+    columns = {
+        "workflow_id": workflows.c.id,
+        "version": workflows.c.version,
+        "status": literal(Status.NEW.value),
+        "attempt": literal(1),
+        "claim": literal(0),
+        "streak": literal(0),
+        "created_at": terms.now,
+        "ready_at": values["due_at"],
+        "parameters": workflows.c.parameters,
+        "title": workflows.c.title,
+        "title_key": workflows.c.title_key,
+        **values,
+    }
+    labelled = (value.label(name) for name, value in columns.items())
+    return insert(runs).from_select(list(columns), source.with_only_columns(*labelled))
+
+
+def _changed(terms: Terms) -> ClauseElement:
+    given = terms.rows(workflow_id=Kind.INTEGER)
+    return (
+        update(queues)
+        .where(queues.c.workflow_id == given.c.workflow_id)
+        .values(changes=queues.c.changes + 1, ready_at=earlier(queues.c.ready_at, terms.now))
+    )
+
+
+_lock = statement(_changed)
+_lock_existing = guard(_changed)
+
+
+def lock(workflow_ids: Iterable[int]) -> Step:
+    """Lock these queues, and have the master look at them."""
+    return _lock(rows=[(workflow_id,) for workflow_id in sorted(set(workflow_ids))])
+
+
+def lock_existing(workflow_id: int) -> Step:
+    return _lock_existing(rows=[(workflow_id,)])
+
+
+@statement
+def _queue_next(terms: Terms) -> ClauseElement:
+    given = terms.rows(name_key=Kind.DIGEST, delay=Kind.INTEGER, streak=Kind.INTEGER)
+    others = runs.alias("others")
+    of_workflow = others.c.workflow_id == workflows.c.id
+    last_end = select(func.max(others.c.finished_at)).where(of_workflow).scalar_subquery()
+    after_pause = last_end + schedules.c.pause
+    due_at = case(
+        (schedules.c.kind == Mode.ALWAYS.value, terms.now + given.c.delay),
+        (after_pause > terms.now, after_pause),
+        else_=terms.now,
+    )
+    source = select(given).where(
+        workflows.c.name_key == given.c.name_key,
+        schedules.c.workflow_id == workflows.c.id,
+        schedules.c.kind.in_([Mode.REPEAT.value, Mode.ALWAYS.value]),
+        ~exists().where(
+            of_workflow, others.c.finished_at.is_(None), others.c.schedule_id.is_not(None)
+        ),
+    )
+    return insert_runs(
+        terms, source, schedule_id=schedules.c.id, due_at=due_at, streak=given.c.streak
+    )
+
+
+def queue_next(wanted: Iterable[Next]) -> Step:
+    """Give each repeating workflow or service a next run, if it has none."""
+    by_key = {name_key(row.workflow): row for row in wanted}
+    return _queue_next(rows=[(key, row.delay, row.streak) for key, row in by_key.items()])
+
+
+@statement
+def _end_unbegun(terms: Terms) -> ClauseElement:
+    given = terms.rows(id=Kind.INTEGER)
+    return (
+        update(runs)
+        .where(
+            runs.c.id == given.c.id,
+            runs.c.status.in_([Status.NEW.value, Status.SCHEDULED.value, Status.WAITING.value]),
+        )
+        .values(
+            status=Status.CANCELLED.value, error=terms.text("why"), finished_at=terms.now, **ENDED
+        )
+    )
+
+
+@statement
+def _ask_to_end(terms: Terms) -> ClauseElement:
+    given = terms.rows(id=Kind.INTEGER)
+    return (
+        update(runs)
+        .where(runs.c.id == given.c.id, runs.c.status == Status.RUNNING.value)
+        .values(cancel_reason=terms.text("why"))
+    )
+
+
+def cancel_steps(run_ids: Sequence[int], why: str) -> list[Step]:
+    """A run with no process ends now, and a running one when its node has killed it."""
+    rows = [(run_id,) for run_id in run_ids]
+    return [_end_unbegun(rows=rows, why=why), _ask_to_end(rows=rows, why=why)] if rows else []

@@ -1,0 +1,135 @@
+"""Starting and cancelling runs on request."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import ClauseElement, exists, func, select
+
+from aurora_hosting.instants import SECOND
+from aurora_hosting.models import Run
+from aurora_hosting.store import queues
+from aurora_hosting.store.database import MASTER, Database
+from aurora_hosting.store.history import RUN_COLUMNS, load_run
+from aurora_hosting.store.statements import Kind, Step, Terms, statement
+from aurora_schema.tables import runs, workflows
+
+
+class Start(NamedTuple):
+    start_key: str
+    parameters: str
+    arguments: str | None = None
+    title: str | None = None
+    title_key: str | None = None
+    due_at: int | None = None
+    retry_of: int | None = None
+
+
+class LiveRun(NamedTuple):
+    id: int
+    node_id: int | None
+
+
+@statement
+def _insert(terms: Terms) -> ClauseElement:
+    given = terms.rows(
+        position=Kind.INTEGER,
+        start_key=Kind.DIGEST,
+        parameters=Kind.TEXT,
+        arguments=Kind.TEXT,
+        title=Kind.TEXT,
+        title_key=Kind.DIGEST,
+        due_at=Kind.INTEGER,
+        retry_of=Kind.INTEGER,
+    )
+    retried = runs.alias("retried")
+    origin = select(func.coalesce(retried.c.origin_id, retried.c.id))
+    source = select(given).where(
+        workflows.c.name_key == terms.digest("name_key"),
+        ~exists().where(runs.c.start_key == given.c.start_key),
+        ~exists().where(runs.c.title_key == given.c.title_key, queues.is_live(terms)),
+    )
+    return queues.insert_runs(
+        terms,
+        source.order_by(given.c.position),
+        version=terms.integer("version"),
+        due_at=func.coalesce(given.c.due_at, terms.now),
+        ready_at=terms.now,
+        origin_id=origin.where(retried.c.id == given.c.retry_of).scalar_subquery(),
+        **{name: given.c[name] for name in Start._fields if name != "due_at"},
+    )
+
+
+def _matching(terms: Terms, key: str) -> ClauseElement:
+    given = terms.rows(wanted=Kind.DIGEST)
+    found = select(given.c.wanted, *RUN_COLUMNS).where(
+        runs.c[key] == given.c.wanted, workflows.c.id == runs.c.workflow_id
+    )
+    return found.where(queues.is_live(terms)) if key == "title_key" else found
+
+
+_by_key = statement(lambda terms: _matching(terms, "start_key"))
+_by_title = statement(lambda terms: _matching(terms, "title_key"))
+
+
+@statement
+def _live(terms: Terms) -> ClauseElement:
+    return (
+        select(runs.c.id, runs.c.node_id)
+        .where(
+            runs.c.workflow_id == terms.integer("workflow"),
+            runs.c.cancel_reason.is_(None),
+            queues.is_live(terms),
+        )
+        .limit(1000)
+    )
+
+
+def insert_step(name_key: str, version: int, starts: Sequence[Start]) -> Step:
+    """Leaves out each start whose key is known, or whose title a live run holds."""
+    keys: set[str | None] = set()
+    rows = []
+    for position, start in enumerate(starts):
+        own = {start.start_key, start.title_key} - {None}
+        if keys.isdisjoint(own):
+            keys.update(own)
+            rows.append((position, *start))
+    return _insert(name_key=name_key, version=version, rows=rows)
+
+
+def enqueue(
+    database: Database, workflow_id: int, name_key: str, version: int, starts: Sequence[Start]
+) -> list[Run]:
+    """The run for each start, new or not. Raises ConflictError if the workflow is gone."""
+    found: dict[str | None, Run] = {}
+    # A title's holder may end between the write and the read. That start is then made again.
+    while missing := [s for s in starts if s.start_key not in found and s.title_key not in found]:
+        reads = [_by_key(rows=[(key,) for key in {start.start_key for start in missing}])]
+        if titles := {start.title_key for start in missing} - {None}:
+            reads.append(_by_title(rows=[(title,) for title in titles]))
+        steps = [queues.lock_existing(workflow_id), insert_step(name_key, version, missing)]
+        for rows in database.write(steps, wake=[MASTER], then=reads):
+            found.update((key, load_run(row)) for key, *row in rows)
+    return [found.get(start.start_key) or found[start.title_key] for start in starts]
+
+
+def run_with_key(database: Database, start_key: str) -> Run | None:
+    [rows] = database.read(_by_key(rows=[(start_key,)]))
+    return load_run(rows[0][1:]) if rows else None
+
+
+def some_live_runs(database: Database, workflow_id: int) -> list[LiveRun]:
+    """Up to 1,000 that nobody has cancelled yet."""
+    return [LiveRun(*row) for row in database.read(_live(workflow=workflow_id))[0]]
+
+
+def cancel(
+    database: Database, workflow_id: int, workflow: str, live: Sequence[LiveRun], why: str
+) -> None:
+    database.write(
+        [
+            queues.lock([workflow_id]),
+            *queues.cancel_steps([run.id for run in live], why),
+            queues.queue_next([queues.Next(workflow, delay=SECOND)]),
+        ],
+        wake={MASTER, *(run.node_id for run in live if run.node_id)},
+    )

@@ -1,0 +1,10 @@
+"""Pieces of messages."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def nearest(wrong: str, right: Iterable[str]) -> str:
+    """A sentence to append that offers the closest name, or nothing."""
+    matches = get_close_matches(wrong, list(right), n=1)
+    return f" Did you mean {matches[0]!r}?" if matches else ""

@@ -1,0 +1,264 @@
+"""The first schema."""
+
+from alembic import op
+from sqlalchemy import BigInteger, Boolean, CheckConstraint, Column, Integer, insert
+
+from aurora_schema.columns import Bytes, Digest, Id, LongText, Micros, Name, Word, only_where
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade(schema: str) -> None:
+    lease = op.create_table(
+        "aurora_lease",
+        Column("id", Integer, primary_key=True, autoincrement=False),
+        Column("cluster", Digest),
+        Column("holder", BigInteger),
+        Column("epoch", BigInteger, nullable=False),
+        Column("turn", BigInteger, nullable=False),
+        Column("renewed_at", Micros, nullable=False),
+        Column("expires_at", Micros, nullable=False),
+        schema=schema,
+    )
+    op.create_table(
+        "aurora_nodes",
+        Column("id", Id, primary_key=True),
+        Column("token", Digest, nullable=False),
+        Column("name", Name, nullable=False),
+        Column("name_key", Digest),
+        Column("state", Word, nullable=False),
+        Column("tags", LongText, nullable=False),
+        Column("allowed", LongText),
+        Column("slots", Integer, nullable=False),
+        Column("priority", Integer, nullable=False),
+        Column("health", Integer, nullable=False),
+        Column("lease", Micros, nullable=False),
+        Column("host", Name, nullable=False),
+        Column("pid", BigInteger, nullable=False),
+        Column("platform", Name, nullable=False),
+        Column("python", Word, nullable=False),
+        Column("release", Word, nullable=False),
+        Column("started_at", Micros, nullable=False),
+        Column("last_seen_at", Micros, nullable=False),
+        sqlite_autoincrement=True,
+        schema=schema,
+    )
+    op.create_index(
+        "aurora_nodes_name",
+        "aurora_nodes",
+        ["name_key"],
+        schema=schema,
+        unique=True,
+        **only_where("name_key IS NOT NULL"),
+    )
+    wakeups = op.create_table(
+        "aurora_wakeups",
+        Column("channel", BigInteger, primary_key=True, autoincrement=False),
+        Column("rings", BigInteger, nullable=False),
+        schema=schema,
+    )
+    op.create_table(
+        "aurora_bundles",
+        Column("sha256", Digest, primary_key=True),
+        Column("upload", Digest, nullable=False),
+        Column("chunks", Integer, nullable=False),
+        Column("used_at", Micros, nullable=False),
+        schema=schema,
+    )
+    op.create_table(
+        "aurora_bundle_chunks",
+        Column("upload", Digest, primary_key=True),
+        Column("number", Integer, primary_key=True, autoincrement=False),
+        Column("created_at", Micros, nullable=False),
+        Column("content", Bytes, nullable=False),
+        schema=schema,
+    )
+    op.create_table(
+        "aurora_workflows",
+        Column("id", Id, primary_key=True),
+        Column("name", Name, nullable=False),
+        Column("name_key", Digest, nullable=False),
+        Column("revision", BigInteger, nullable=False),
+        Column("version", Integer, nullable=False),
+        Column("source", LongText, nullable=False),
+        Column("timezone", Name, nullable=False),
+        Column("overrides", LongText, nullable=False),
+        Column("options", LongText, nullable=False),
+        Column("parameters", LongText, nullable=False),
+        Column("title", LongText),
+        Column("title_key", Digest),
+        Column("paused", Boolean, nullable=False),
+        Column("modified_at", Micros, nullable=False),
+        sqlite_autoincrement=True,
+        schema=schema,
+    )
+    op.create_index(
+        "aurora_workflows_name", "aurora_workflows", ["name_key"], schema=schema, unique=True
+    )
+    op.create_table(
+        "aurora_versions",
+        Column("workflow_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("number", Integer, primary_key=True, autoincrement=False),
+        Column("sha256", Digest, nullable=False),
+        Column("declared", LongText, nullable=False),
+        Column("parameter_schema", LongText),
+        Column("created_at", Micros, nullable=False),
+        schema=schema,
+    )
+    op.create_index("aurora_versions_bundle", "aurora_versions", ["sha256"], schema=schema)
+    op.create_table(
+        "aurora_queues",
+        Column("workflow_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("ready_at", Micros),
+        Column("changes", BigInteger, nullable=False),
+        schema=schema,
+    )
+    op.create_index(
+        "aurora_queues_ready",
+        "aurora_queues",
+        ["ready_at"],
+        schema=schema,
+        **only_where("ready_at IS NOT NULL"),
+    )
+    op.create_table(
+        "aurora_schedules",
+        Column("id", Id, primary_key=True),
+        Column("workflow_id", BigInteger, nullable=False),
+        Column("kind", Word, nullable=False),
+        Column("cron", LongText),
+        Column("pause", Micros),
+        Column("next_due_at", Micros),
+        sqlite_autoincrement=True,
+        schema=schema,
+    )
+    op.create_index("aurora_schedules_workflow", "aurora_schedules", ["workflow_id"], schema=schema)
+    op.create_index(
+        "aurora_schedules_due",
+        "aurora_schedules",
+        ["next_due_at"],
+        schema=schema,
+        **only_where("next_due_at IS NOT NULL"),
+    )
+    op.create_table(
+        "aurora_skips",
+        Column("id", Id, primary_key=True),
+        Column("workflow_id", BigInteger, nullable=False),
+        Column("due_at", Micros, nullable=False),
+        Column("cause", LongText, nullable=False),
+        sqlite_autoincrement=True,
+        schema=schema,
+    )
+    op.create_index("aurora_skips_workflow", "aurora_skips", ["workflow_id", "id"], schema=schema)
+    op.create_table(
+        "aurora_runs",
+        Column("id", Id, primary_key=True),
+        Column("workflow_id", BigInteger, nullable=False),
+        Column("version", Integer, nullable=False),
+        Column("status", Word, nullable=False),
+        Column("attempt", Integer, nullable=False),
+        Column("claim", Integer, nullable=False),
+        Column("start_key", Digest),
+        Column("title", LongText),
+        Column("title_key", Digest),
+        Column("schedule_id", BigInteger),
+        Column("retry_of", BigInteger),
+        Column("origin_id", BigInteger),
+        Column("streak", Integer, nullable=False),
+        Column("node_id", BigInteger),
+        Column("node", Name),
+        Column("created_at", Micros, nullable=False),
+        Column("due_at", Micros, nullable=False),
+        Column("ready_at", Micros),
+        Column("start_by", Micros),
+        Column("started_at", Micros),
+        Column("attempt_started_at", Micros),
+        Column("finished_at", Micros),
+        Column("exit_code", BigInteger),
+        Column("parameters", LongText, nullable=False),
+        Column("arguments", LongText),
+        Column("options", LongText),
+        Column("folder", LongText),
+        Column("cancel_reason", LongText),
+        Column("result", LongText),
+        Column("error", LongText),
+        Column("traceback", LongText),
+        CheckConstraint(
+            "(status = 'New' AND ready_at IS NOT NULL AND node_id IS NULL AND finished_at IS NULL)"
+            " OR (status IN ('Scheduled', 'Running')"
+            " AND ready_at IS NULL AND node_id IS NOT NULL AND finished_at IS NULL)"
+            " OR (status = 'Waiting' AND node_id IS NULL AND finished_at IS NULL)"
+            " OR (status IN ('Completed', 'Error', 'Cancelled')"
+            " AND ready_at IS NULL AND node_id IS NULL AND finished_at IS NOT NULL)",
+            name="aurora_runs_state",
+        ),
+        sqlite_autoincrement=True,
+        schema=schema,
+    )
+    op.create_index("aurora_runs_history", "aurora_runs", ["workflow_id", "id"], schema=schema)
+    op.create_index(
+        "aurora_runs_finished", "aurora_runs", ["workflow_id", "finished_at"], schema=schema
+    )
+    op.create_index(
+        "aurora_runs_queue",
+        "aurora_runs",
+        ["workflow_id", "ready_at", "id"],
+        schema=schema,
+        **only_where("ready_at IS NOT NULL"),
+    )
+    op.create_index(
+        "aurora_runs_node",
+        "aurora_runs",
+        ["node_id"],
+        schema=schema,
+        **only_where("node_id IS NOT NULL"),
+    )
+    op.create_index(
+        "aurora_runs_title",
+        "aurora_runs",
+        ["title_key"],
+        schema=schema,
+        **only_where("title_key IS NOT NULL"),
+    )
+    op.create_index(
+        "aurora_runs_key",
+        "aurora_runs",
+        ["start_key"],
+        schema=schema,
+        unique=True,
+        **only_where("start_key IS NOT NULL"),
+    )
+    op.create_index(
+        "aurora_runs_due",
+        "aurora_runs",
+        ["schedule_id", "due_at"],
+        schema=schema,
+        unique=True,
+        **only_where("schedule_id IS NOT NULL"),
+    )
+    op.create_table(
+        "aurora_attempts",
+        Column("run_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("attempt", Integer, primary_key=True, autoincrement=False),
+        Column("node", Name),
+        Column("started_at", Micros),
+        Column("finished_at", Micros, nullable=False),
+        Column("exit_code", BigInteger),
+        Column("error", LongText),
+        Column("traceback", LongText),
+        schema=schema,
+    )
+    op.create_table(
+        "aurora_logs",
+        Column("run_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("claim", Integer, primary_key=True, autoincrement=False),
+        Column("number", BigInteger, primary_key=True, autoincrement=False),
+        Column("attempt", Integer, nullable=False),
+        Column("logged_at", Micros, nullable=False),
+        Column("source", Word, nullable=False),
+        Column("line", LongText, nullable=False),
+        schema=schema,
+    )
+    op.execute(insert(lease).values(id=1, epoch=0, turn=0, renewed_at=0, expires_at=0))
+    for channel in (-1, 0):
+        op.execute(insert(wakeups).values(channel=channel, rings=0))

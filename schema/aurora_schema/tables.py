@@ -1,0 +1,246 @@
+"""The present schema.
+
+There are no foreign keys: they would lock a workflow's row for every run, and history is deleted
+in batches, which a cascade cannot do. Ids are never reused, so a leftover row matches nothing.
+"""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+)
+
+from aurora_schema import NAMESPACE
+from aurora_schema.columns import Bytes, Digest, Id, LongText, Micros, Name, Word, only_where
+
+metadata = MetaData(schema=NAMESPACE)
+
+# One row.
+lease = Table(
+    "aurora_lease",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("cluster", Digest),  # set by the first node
+    Column("holder", BigInteger),
+    Column("epoch", BigInteger, nullable=False),  # counts masters
+    Column("turn", BigInteger, nullable=False),  # counts decisions, so that a stale one is refused
+    Column("renewed_at", Micros, nullable=False),
+    Column("expires_at", Micros, nullable=False),
+)
+
+# A row for each start of a node. The name passes from one row to the next.
+nodes = Table(
+    "aurora_nodes",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("token", Digest, nullable=False),
+    Column("name", Name, nullable=False),
+    Column("name_key", Digest),  # NULL once replaced, and for a node that executes one run
+    Column("state", Word, nullable=False),
+    Column("tags", LongText, nullable=False),
+    Column("allowed", LongText),
+    Column("slots", Integer, nullable=False),
+    Column("priority", Integer, nullable=False),
+    Column("health", Integer, nullable=False),
+    Column("lease", Micros, nullable=False),
+    Column("host", Name, nullable=False),
+    Column("pid", BigInteger, nullable=False),
+    Column("platform", Name, nullable=False),
+    Column("python", Word, nullable=False),
+    Column("release", Word, nullable=False),
+    Column("started_at", Micros, nullable=False),
+    Column("last_seen_at", Micros, nullable=False),
+    Index("aurora_nodes_name", "name_key", unique=True, **only_where("name_key IS NOT NULL")),
+    sqlite_autoincrement=True,
+)
+
+# Stands in for NOTIFY where there is none: a counter for each wake-up channel.
+wakeups = Table(
+    "aurora_wakeups",
+    metadata,
+    Column("channel", BigInteger, primary_key=True, autoincrement=False),
+    Column("rings", BigInteger, nullable=False),
+)
+
+# A bundle's row is written after its chunks, so a bundle that has one is whole.
+bundles = Table(
+    "aurora_bundles",
+    metadata,
+    Column("sha256", Digest, primary_key=True),
+    Column("upload", Digest, nullable=False),
+    Column("chunks", Integer, nullable=False),
+    Column("used_at", Micros, nullable=False),
+)
+
+bundle_chunks = Table(
+    "aurora_bundle_chunks",
+    metadata,
+    Column("upload", Digest, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("created_at", Micros, nullable=False),
+    Column("content", Bytes, nullable=False),
+)
+
+workflows = Table(
+    "aurora_workflows",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("name", Name, nullable=False),
+    Column("name_key", Digest, nullable=False),
+    Column("revision", BigInteger, nullable=False),  # counts edits, so that none is overwritten
+    Column("version", Integer, nullable=False),
+    Column("source", LongText, nullable=False),
+    Column("timezone", Name, nullable=False),  # the first publisher's
+    Column("overrides", LongText, nullable=False),
+    Column("options", LongText, nullable=False),  # in force: the code's, then the overrides
+    Column("parameters", LongText, nullable=False),
+    Column("title", LongText),  # of scheduled runs
+    Column("title_key", Digest),
+    Column("paused", Boolean, nullable=False),
+    Column("modified_at", Micros, nullable=False),
+    Index("aurora_workflows_name", "name_key", unique=True),
+    sqlite_autoincrement=True,
+)
+
+versions = Table(
+    "aurora_versions",
+    metadata,
+    Column("workflow_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("sha256", Digest, nullable=False),
+    Column("declared", LongText, nullable=False),
+    Column("parameter_schema", LongText),
+    Column("created_at", Micros, nullable=False),
+    Index("aurora_versions_bundle", "sha256"),
+)
+
+# A row for each workflow. Whoever queues a run locks it first. It lets the master find work
+# without reading past runs that cannot start.
+queues = Table(
+    "aurora_queues",
+    metadata,
+    Column("workflow_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("ready_at", Micros),  # the queue needs no look before then; NULL when it is empty
+    Column("changes", BigInteger, nullable=False),
+    Index("aurora_queues_ready", "ready_at", **only_where("ready_at IS NOT NULL")),
+)
+
+# A paused workflow has none.
+schedules = Table(
+    "aurora_schedules",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("workflow_id", BigInteger, nullable=False),
+    Column("kind", Word, nullable=False),
+    Column("cron", LongText),
+    Column("pause", Micros),
+    Column("next_due_at", Micros),
+    Index("aurora_schedules_workflow", "workflow_id"),
+    Index("aurora_schedules_due", "next_due_at", **only_where("next_due_at IS NOT NULL")),
+    sqlite_autoincrement=True,
+)
+
+# Due times that made no run.
+skips = Table(
+    "aurora_skips",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("workflow_id", BigInteger, nullable=False),
+    Column("due_at", Micros, nullable=False),
+    Column("cause", LongText, nullable=False),
+    Index("aurora_skips_workflow", "workflow_id", "id"),
+    sqlite_autoincrement=True,
+)
+
+# The partial indexes are on columns that are set only while a run is live.
+runs = Table(
+    "aurora_runs",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("workflow_id", BigInteger, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("status", Word, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("claim", Integer, nullable=False),  # counts assignments; fences the owner's writes
+    Column("start_key", Digest),  # makes a start safe to repeat
+    Column("title", LongText),
+    Column("title_key", Digest),
+    Column("schedule_id", BigInteger),
+    Column("retry_of", BigInteger),
+    Column("origin_id", BigInteger),  # the first run of a line of retries
+    Column("streak", Integer, nullable=False),  # a service's quick failures in a row before this
+    Column("node_id", BigInteger),
+    Column("node", Name),
+    Column("created_at", Micros, nullable=False),
+    Column("due_at", Micros, nullable=False),
+    Column("ready_at", Micros),
+    Column("start_by", Micros),
+    Column("started_at", Micros),
+    Column("attempt_started_at", Micros),
+    Column("finished_at", Micros),
+    Column("exit_code", BigInteger),
+    Column("parameters", LongText, nullable=False),
+    Column("arguments", LongText),  # in place of the workflow's
+    Column("options", LongText),  # the workflow's, as they were when the run began
+    Column("folder", LongText),
+    Column("cancel_reason", LongText),
+    Column("result", LongText),
+    Column("error", LongText),
+    Column("traceback", LongText),
+    CheckConstraint(
+        "(status = 'New' AND ready_at IS NOT NULL AND node_id IS NULL AND finished_at IS NULL)"
+        " OR (status IN ('Scheduled', 'Running')"
+        " AND ready_at IS NULL AND node_id IS NOT NULL AND finished_at IS NULL)"
+        " OR (status = 'Waiting' AND node_id IS NULL AND finished_at IS NULL)"
+        " OR (status IN ('Completed', 'Error', 'Cancelled')"
+        " AND ready_at IS NULL AND node_id IS NULL AND finished_at IS NOT NULL)",
+        name="aurora_runs_state",
+    ),
+    Index("aurora_runs_history", "workflow_id", "id"),
+    Index("aurora_runs_finished", "workflow_id", "finished_at"),
+    Index(
+        "aurora_runs_queue", "workflow_id", "ready_at", "id", **only_where("ready_at IS NOT NULL")
+    ),
+    Index("aurora_runs_node", "node_id", **only_where("node_id IS NOT NULL")),
+    Index("aurora_runs_title", "title_key", **only_where("title_key IS NOT NULL")),
+    Index("aurora_runs_key", "start_key", unique=True, **only_where("start_key IS NOT NULL")),
+    Index(
+        "aurora_runs_due",
+        "schedule_id",
+        "due_at",
+        unique=True,
+        **only_where("schedule_id IS NOT NULL"),
+    ),
+    sqlite_autoincrement=True,
+)
+
+# Attempts that another followed. The last one is in the run's own row.
+attempts = Table(
+    "aurora_attempts",
+    metadata,
+    Column("run_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("attempt", Integer, primary_key=True, autoincrement=False),
+    Column("node", Name),
+    Column("started_at", Micros),
+    Column("finished_at", Micros, nullable=False),
+    Column("exit_code", BigInteger),
+    Column("error", LongText),
+    Column("traceback", LongText),
+)
+
+logs = Table(
+    "aurora_logs",
+    metadata,
+    Column("run_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("claim", Integer, primary_key=True, autoincrement=False),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("attempt", Integer, nullable=False),
+    Column("logged_at", Micros, nullable=False),
+    Column("source", Word, nullable=False),
+    Column("line", LongText, nullable=False),
+)

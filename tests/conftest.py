@@ -1,0 +1,71 @@
+import os
+import uuid
+
+import pytest
+from hypothesis import settings
+
+from aurora_config.keys import without_settings
+from tests.rigs.cluster import Cluster, Place
+from tests.rigs.postgres import Postgres, find_programs
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def private_settings(monkeypatch, tmp_path_factory):
+    """Keeps every test away from the user's own database."""
+    for name in os.environ.keys() - without_settings(os.environ).keys():
+        monkeypatch.delenv(name)
+    data = str(tmp_path_factory.getbasetemp() / "data" / uuid.uuid4().hex)
+    for name in ("XDG_DATA_HOME", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, data)
+
+
+@pytest.fixture(scope="session")
+def needs_postgres():
+    if not find_programs():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+
+
+@pytest.fixture(scope="session")
+def postgres(needs_postgres):
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def sql_server():
+    """A connection string: AURORA_TEST_DB, else that of a container."""
+    if given := os.environ.get("AURORA_TEST_DB"):
+        yield given
+        return
+    from tests.rigs.sql_server import container, why_no_container
+
+    if reason := why_no_container():
+        pytest.skip(f"no SQL Server: AURORA_TEST_DB is not set, and {reason}")
+    with container() as connection:
+        yield connection
+
+
+@pytest.fixture(params=["sqlite", "postgresql", "sqlserver"])
+def place(request, tmp_path):
+    """An empty place of each kind."""
+    if request.param == "sqlite":
+        return Place(f"sqlite:///{tmp_path / 'aurora.db'}")
+    if request.param == "postgresql":
+        return Place(request.getfixturevalue("postgres").new_database())
+    return Place(request.getfixturevalue("sql_server"), f"test_{uuid.uuid4().hex[:12]}")
+
+
+@pytest.fixture
+def cluster(place, tmp_path):
+    with Cluster(place, tmp_path) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def local(tmp_path):
+    """A cluster on SQLite, for what does not depend on the database."""
+    with Cluster(Place(f"sqlite:///{tmp_path / 'aurora.db'}"), tmp_path) as cluster:
+        yield cluster
