@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
     Ending = tuple[int, object, str | None, str | None]  # exit code, result, error, traceback
 
+_REHEARSALS = 20  # enough for the interpreter to specialise the code
+
 
 def main() -> None:
     """The entry point of a spawned executor."""
@@ -42,6 +44,26 @@ def prepare() -> None:
         setattr(sys, name, stream)
         setattr(sys, f"__{name}__", stream)
     _logs.capture_when_imported()
+
+
+def rehearse() -> None:
+    """Go through an empty run, so that no child has to fill the interpreter's caches."""
+    before = sys.modules["__main__"], sys.argv, sys.path[:]
+    request: dict[str, Any] = {
+        "run_id": 0,
+        "workflow": "",
+        "attempt": 1,
+        "idempotency_key": "",
+        "due_at": None,
+    }
+    request |= {"workdir": ".", "function": None, "arguments": (), "parameters": {}}
+    request |= {"environment": {"AURORA_RUN_ID": "0"}}
+    compiled = [b""]
+    for _ in range(_REHEARSALS):
+        entry = Entry(os.path.dirname(__file__), "py.typed", compiled[-1], compiled.append)
+        _run(Unpacker().feed(pack(request))[0], entry)
+        _shutdown.is_alone()
+    sys.modules["__main__"], sys.argv, sys.path[:] = before
 
 
 def serve(requests: int, reports: int) -> NoReturn:

@@ -25,26 +25,18 @@ _reply = _struct.Struct(LAUNCHER_REPLY).pack
 
 
 def main() -> None:
-    _executor.prepare()
-    requests, reports, stdout, stderr = _fork_on_order(int(sys.argv[1]))
-    os.dup2(stdout, 1)
-    os.dup2(stderr, 2)
-    os.close(stdout)
-    os.close(stderr)
-    _executor.serve(requests, reports)
-
-
-def _fork_on_order(channel: int) -> tuple[int, ...]:
-    """Returns only in a child, with its pipes."""
+    channel = int(sys.argv[1])
     supervisor = _socket.socket(fileno=channel)
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     _signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-    _signal.signal(_signal.SIGCHLD, lambda *_: None)
+    _signal.signal(_signal.SIGCHLD, _wake_only)
     poller = select.poll()
     poller.register(channel, select.POLLIN)
     poller.register(woken, select.POLLIN)
     children: set[int] = set()
+    _prepare_as_if_on(wake)
+    _executor.rehearse()
     gc.collect()
     gc.freeze()
     try:
@@ -59,18 +51,40 @@ def _fork_on_order(channel: int) -> tuple[int, ...]:
                     raise ConnectionResetError
                 pipes = _PIPES.unpack(attached[0][2])
                 if _fork(channel, children) == 0:
-                    _signal.set_wakeup_fd(-1)
-                    _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
-                    supervisor.close()
-                    os.close(woken)
-                    os.close(wake)
-                    return pipes
+                    # From here, since leaving this frame would free its objects, page by page.
+                    _become_executor(pipes, supervisor.detach(), woken, wake)
                 for pipe in pipes:
                     os.close(pipe)
     except ConnectionError:
         # The supervisor is dead and its locks are free. The node may be dead too.
         _kill_descendants(children)
         os._exit(0)
+
+
+def _prepare_as_if_on(pipe: int) -> None:
+    """A stream remembers whether its descriptor can seek, and an executor's never can."""
+    originals = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    for descriptor in originals:
+        os.dup2(pipe, descriptor)
+    _executor.prepare()
+    for descriptor, original in originals.items():
+        os.dup2(original, descriptor)
+        os.close(original)
+
+
+def _wake_only(number: int, frame: object) -> None:
+    """A signal needs a handler to reach the wake-up pipe."""
+
+
+def _become_executor(pipes: tuple[int, ...], *unwanted: int) -> None:
+    requests, reports, stdout, stderr = pipes
+    _signal.set_wakeup_fd(-1)
+    _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
+    os.dup2(stdout, 1)
+    os.dup2(stderr, 2)
+    for descriptor in (stdout, stderr, *unwanted):
+        os.close(descriptor)
+    _executor.serve(requests, reports)
 
 
 def _kill_descendants(children: set[int]) -> None:

@@ -7,9 +7,13 @@ _SET_PARENT_DEATH_SIGNAL = 1
 _SET_CHILD_SUBREAPER = 36
 
 if sys.platform == "linux":
-    import ctypes
+    import _ctypes  # without its Python half, which would make every fork dearer
 
-    _prctl = ctypes.CDLL(None).prctl
+    _PRCTL = _ctypes.dlsym(_ctypes.dlopen(None), "prctl")  # type: ignore
+
+    def _prctl(*arguments: int) -> int:
+        return _ctypes.call_function(_PRCTL, arguments)  # type: ignore
+
 else:
 
     def _prctl(*arguments: int) -> int:
@@ -18,7 +22,7 @@ else:
 
 def adopt_orphans() -> bool:
     """Become the parent of every descendant that loses its own. Returns whether it worked."""
-    return bool(_prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
+    return _prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
 
 
 def signal_at_parent_death(number: int) -> None:

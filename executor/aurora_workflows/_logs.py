@@ -48,7 +48,7 @@ def _capture(logging: ModuleType) -> None:
 
     def emit(handler: StreamHandler[Any], record: LogRecord) -> None:
         stdout = sys.__stdout__
-        if not stdout or stdout.closed or handler.stream not in (stdout, sys.__stderr__):
+        if not stdout or handler.stream not in (stdout, sys.__stderr__):
             emit_to_stream(handler, record)
             return
         try:
@@ -56,7 +56,8 @@ def _capture(logging: ModuleType) -> None:
             lines = handler.format(record).splitlines() or [""]
             stdout.write("".join(f"{mark}{line}\n" for line in lines))
         except Exception:
-            handler.handleError(record)
+            # Standard output is closed or detached, or the record is faulty, which this reports.
+            emit_to_stream(handler, record)
 
     logging.StreamHandler.emit = emit
     logging.root.setLevel(logging.INFO)

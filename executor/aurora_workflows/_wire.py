@@ -29,7 +29,7 @@ LAUNCHER_REPLY = "=iii"
 
 READ_SIZE = 65536
 _HEADER = 4
-_MARSHAL_VERSION = 4  # fixed, since the two ends may be different Pythons
+_MARSHAL_VERSION = 2  # fixed, since the ends may be different Pythons; this one interns nothing
 
 
 def pack(message: Any) -> bytes:

@@ -120,13 +120,14 @@ class Run:
 
 
 class Rig:
-    def __init__(self, root, spawn):
+    def __init__(self, root, spawn, **variables):
         self.root = root
         self.spawn = spawn
         self.runs = []
         self._numbers = itertools.count(1)
         self._events = defaultdict(list)
-        self.supervisor = Supervisor(self._record, {**os.environ, "BASE": "base"}, spawn=spawn)
+        environment = {**os.environ, "BASE": "base", **variables}
+        self.supervisor = Supervisor(self._record, environment, spawn=spawn)
 
     def __enter__(self):
         return self

@@ -17,6 +17,7 @@ from tests.supervisor.rig import (
     ESCAPER,
     FOREVER,
     TICKER,
+    Rig,
     is_alive,
     linux_only,
     posix_only,
@@ -199,3 +200,11 @@ def test_the_supervisor_loads_no_heavy_library():
     code = "import sys, aurora_hosting.supervisor.server; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"sqlalchemy", "pydantic", "loguru"} & set(loaded)
+
+
+def test_an_interpreter_that_cannot_start_is_reported(tmp_path):
+    with Rig(tmp_path, spawn=sys.platform == "win32", PYTHONHASHSEED="nonsense") as rig:
+        rig.touch()
+        ended = rig.run("").end()
+    assert ended.outcome == Outcome.UNSTARTED
+    assert ended.error.startswith("Cannot start a process: ")

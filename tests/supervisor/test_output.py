@@ -67,6 +67,16 @@ def test_records_arrive_once_with_their_level(shared, setup, expected):
     assert labelled(run) == [("stdout", "before"), *expected, ("stdout", "after")]
 
 
+def test_logging_survives_a_detached_standard_output(shared):
+    run = shared.run("""
+        import io, logging, sys
+        sys.stdout = io.TextIOWrapper(sys.stdout.detach(), encoding="utf-8")
+        logging.getLogger("job").error("logged")
+        print("printed")
+    """)
+    assert sorted(labelled(run)) == [("stderr", "logged"), ("stdout", "printed")]
+
+
 def stored(outputs):
     """What a store holds that adds each output's lines and deletes its dropped range."""
     lines = {}

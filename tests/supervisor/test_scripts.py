@@ -44,6 +44,7 @@ LIKE_PYTHON = {
         print(signal.getsignal(signal.SIGTERM), signal.getsignal(signal.SIGINT))
         print(signal.set_wakeup_fd(-1))
     """,
+    "streams": "import sys; print([(s.isatty(), s.name, s.mode) for s in (sys.stdout, sys.stderr)])",
     "own hook": "import sys; sys.excepthook = lambda *a: print('hook', a[1]); 1 / 0",
     "exit code": "import sys; print('no newline', end=''); sys.exit(3)",
     "hard exit": "import os; print('bye'); os._exit(0)",
@@ -65,7 +66,7 @@ def test_same_output_and_exit_code_as_python(shared, source):
     assert run.end().exit_code == plain.returncode
 
 
-@pytest.mark.parametrize("name", ["ctypes", "types", "logging", "json", "token", "__future__"])
+@pytest.mark.parametrize("name", ["types", "logging", "json", "token", "__future__"])
 def test_a_sibling_wins_over_a_module_of_the_same_name(shared, name):
     run = shared.run(
         f"print(__import__('{name}').MINE); raise KeyError(1)", {f"{name}.py": "MINE = 1"}

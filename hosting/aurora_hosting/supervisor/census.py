@@ -35,7 +35,8 @@ if sys.platform == "linux":
     # it is inherited however a child is started.
     _LIMIT = psutil.RLIMIT_LOCKS
     _PID_RANGE = 1 << 22
-    _MARKED = 0xA0 * _PID_RANGE**2
+    # Containers use the same pids again, and their host sees their processes.
+    _MARKED = (os.stat("/proc/self/ns/pid").st_ino % 2**18 + 1) * _PID_RANGE**2
 
     def set_mark(executor: int) -> None:
         mark = _MARKED + os.getpid() * _PID_RANGE + executor

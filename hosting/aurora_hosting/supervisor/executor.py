@@ -66,8 +66,11 @@ class Executor:
         self.has_exited, self.exit_code, self.failure = True, exit_code, failure
         self.on_change()
 
-    def close(self) -> None:
+    def detach(self) -> None:
         self.on_change = self.on_output = _ignore
+
+    def close(self) -> None:
+        self.detach()
         self.requests.close()
         if self.tree:
             self.tree.close()

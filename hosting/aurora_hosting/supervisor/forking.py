@@ -12,6 +12,7 @@ import struct
 from collections import deque
 from contextlib import suppress
 
+from aurora_hosting.supervisor import clock
 from aurora_hosting.supervisor.executor import Executor, python_arguments
 from aurora_hosting.supervisor.pipes import SelectingLoop
 from aurora_hosting.supervisor.posix import start_python
@@ -19,6 +20,7 @@ from aurora_hosting.supervisor.spares import Spares
 from aurora_workflows._wire import FORK_FAILED, FORKED, LAUNCHER_REPLY
 
 _REPLY = struct.Struct(LAUNCHER_REPLY)
+_LAUNCHER_PATIENCE = 30.0
 _ORDERS_IN_FLIGHT = 32  # far below what the socket holds, so that sending never waits
 
 
@@ -27,6 +29,7 @@ class ForkedSpares(Spares):
         super().__init__(loop, count=4)
         self._channel: socket.socket | None = None
         self._replies = b""
+        self._reply_due = 0.0
         self._unsent: deque[Executor] = deque()
         self._ordered: deque[Executor] = deque()
         self._forked: dict[int, Executor] = {}
@@ -37,6 +40,11 @@ class ForkedSpares(Spares):
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         loop.watch(woken, lambda _: self._check_children())
+
+    def tend(self) -> None:
+        super().tend()
+        if self._ordered and clock.now() > self._reply_due:
+            self._launcher.kill()
 
     def _start(self, executor: Executor) -> None:
         self._unsent.append(executor)
@@ -49,6 +57,8 @@ class ForkedSpares(Spares):
                 channel = self._channel or self._start_launcher()
                 with suppress(ConnectionError):  # its death is about to be noticed
                     socket.send_fds(channel, [b"+"], executor.child_ends)
+                if not self._ordered:
+                    self._reply_due = clock.now() + _LAUNCHER_PATIENCE
                 self._ordered.append(executor)
             except OSError as error:
                 executor.exited(None, str(error))
@@ -69,6 +79,7 @@ class ForkedSpares(Spares):
     def _read_replies(self, chunk: bytes) -> None:
         if not chunk:
             self._bury_launcher()
+        self._reply_due = clock.now() + _LAUNCHER_PATIENCE
         data = self._replies + chunk
         whole = len(data) - len(data) % _REPLY.size
         self._replies = data[whole:]

@@ -78,7 +78,6 @@ class Run:
         except (ValueError, RecursionError) as error:
             cause = f"The run's parameters are not usable JSON: {error}"
             return self._end(Ended(self.launch.claim, Outcome.FAILED, None, None, cause, None))
-        self._tries += 1
         self._executor.on_change = lambda: self._on_change(self)
         self._executor.on_output = self._on_output
         return self._go(self._starting)
@@ -86,12 +85,13 @@ class Run:
     def _starting(self, now: float, census: system.Census) -> float:
         if self._executor.has_exited:
             return self._go(self._draining)
-        if self._executor.tree is None:
-            return NEVER
-        self._tree: system.Tree = self._executor.tree
         if self._stop or now >= self._deadline:
-            self._tries -= 1
-            return self._go(self._killing)
+            self._spares.put_back(self._executor)
+            self._release_lock()
+            return self._go(self._waiting)
+        if self._executor.tree is None:
+            return self._deadline
+        self._tree: system.Tree = self._executor.tree
         self._before_start()
         self._tree.activate()
         self._executor.requests.write(self._request)
@@ -107,7 +107,7 @@ class Run:
         if self._timeout_at <= min(now, self._deadline):
             self._cut_short(Outcome.FAILED, f"Timed out after {self.launch.timeout or 0:g} s", now)
         self._check_memory(now, census)
-        if self._stop and now < min(self._kill_at, self._deadline):
+        if self._stop and self._executor.began and now < min(self._kill_at, self._deadline):
             self._tree.ask_to_end(census)
             return self._go(self._in_grace)
         if self._stop:
@@ -150,11 +150,12 @@ class Run:
     def _killing(self, now: float, census: system.Census) -> float:
         if self._give_up_at == NEVER:
             self._give_up_at = now + _KILL_PATIENCE
-        elif self._executor.has_exited and not self._tree.members(census):
-            # Never on the first look, which may have missed a child that was changing parents.
+            self._tree.kill(census)
+            return now  # look again: one census may miss a child that is changing parents
+        if self._executor.has_exited and not self._tree.members(census):
             self._give_up_at = NEVER
             return self._go(self._draining)
-        elif now >= self._give_up_at:
+        if now >= self._give_up_at:
             self.transcript.say(f"These processes did not die: {self._tree.members(census)}")
             return self._go(self._draining)
         self._tree.kill(census)
@@ -177,6 +178,7 @@ class Run:
             )
         if self._stop and self._stop.outcome == Outcome.FAILED:
             return self._end(judge(self.launch, None, None, self._stop, last_stderr))
+        self._tries += 1
         if self._tries < _START_TRIES:
             self._release_lock()
             return self._go(self._waiting)

@@ -38,7 +38,7 @@ class Server:
     def serve(self, orders: int) -> None:
         self._loop.watch(orders, self._read_orders)
         while self._exit_at == math.inf or (self._runs and clock.now() < self._exit_at):
-            self._spares.refill()
+            self._spares.tend()
             wait = 0 if self._changed else max(0, min(self._next_due - clock.now(), _LONGEST_WAIT))
             self._loop.poll(wait if self._runs else None)
             self._step_runs()

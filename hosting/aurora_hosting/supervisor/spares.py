@@ -39,12 +39,16 @@ class Spares(ABC):
             self.release(executor)
         return self._order()
 
+    def put_back(self, executor: Executor) -> None:
+        executor.detach()
+        self._waiting.appendleft(executor)
+
     def release(self, executor: Executor) -> None:
         executor.close()
         self.pids.discard(executor.pid or 0)
 
-    def refill(self) -> None:
-        """Acts only after a `take`, so that spares which cannot start cause no busy loop."""
+    def tend(self) -> None:
+        """Refills only after a `take`, so that spares which cannot start cause no busy loop."""
         if self._wanted:
             self._wanted = False
             with suppress(OSError):  # the run that finds no spare will report the cause

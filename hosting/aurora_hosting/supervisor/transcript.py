@@ -43,5 +43,5 @@ class Transcript:
         now = clock.now()
         for source, texts in batches:
             self.log.add(now, source, texts)
-            if source == "stderr":
+            if source in ("stderr", "error", "critical"):
                 self.last_stderr = texts[-1].strip() or self.last_stderr

@@ -33,7 +33,7 @@ def judge(
     last_stderr: str,
 ) -> Ended:
     """For a run whose code began."""
-    if stop and (report is None or report.at > stop.at):
+    if stop and (report is None or report.at >= stop.at):
         return Ended(launch.claim, stop.outcome, exit_code, None, stop.error, None)
     # A function has ended when it returns. A script can still fail while it exits.
     if report and (launch.function or stop or exit_code is None):
