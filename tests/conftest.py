@@ -1,5 +1,6 @@
 import os
 import uuid
+from collections import Counter
 
 import pytest
 from hypothesis import settings
@@ -69,3 +70,9 @@ def local(tmp_path):
     """A cluster on SQLite, for what does not depend on the database."""
     with Cluster(Place(f"sqlite:///{tmp_path / 'aurora.db'}"), tmp_path) as cluster:
         yield cluster
+
+
+def pytest_terminal_summary(terminalreporter):
+    reasons = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))
+    for reason, count in reasons.items():
+        terminalreporter.write_line(f"{count} x {reason}")

@@ -6,7 +6,7 @@ from functools import cached_property
 from aurora_hosting.instants import to_datetime, to_instant, to_text
 from aurora_hosting.models import Node, Run, Status, Workflow
 from aurora_hosting.placement import Capacity, is_responsive, score
-from aurora_hosting.schedules.upcoming import next_times
+from aurora_hosting.schedules.timetable import timetable_of
 from aurora_hosting.store import dispatch, nodes, workflows
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.dispatch import Cluster
@@ -41,8 +41,8 @@ class Describer:
         at_rest = "Paused" if record.paused else "Error" if overview.last_error else "Stopped"
         next_at = min(filter(None, [overview.next_due_at, overview.next_ready_at]), default=None)
         times = [to_datetime(next_at)] if next_at and not record.paused else []
-        if times and upcoming > 1:
-            times += next_times(options.cron, options.timezone, times[0], upcoming - 1)
+        if times and options.cron and upcoming > 1:
+            times += timetable_of(options).upcoming(times[0], upcoming - 1)
         return Workflow(
             id=record.id,
             name=record.name,

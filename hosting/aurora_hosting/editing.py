@@ -14,7 +14,7 @@ from aurora_hosting.options.titles import check_fields, fill_title
 from aurora_hosting.parameters import check_parameters
 from aurora_hosting.requests import start_of
 from aurora_hosting.schedules.times import local_zone_name
-from aurora_hosting.schedules.upcoming import next_times
+from aurora_hosting.schedules.timetable import timetable_of
 from aurora_hosting.store.keys import fresh_key
 from aurora_hosting.store.starts import Start
 from aurora_hosting.store.workflows import ScheduleRow, Version, WorkflowRecord
@@ -134,8 +134,7 @@ def _schedules(new: WorkflowRecord, old: WorkflowRecord, now: int) -> list[Sched
         return [ScheduleRow(Mode.AT, next_due_at=at)] if is_ahead else []
     if options.mode in (Mode.REPEAT, Mode.ALWAYS):
         return [ScheduleRow(options.mode, pause=micros(options.repeat or 0))]
-    return [
-        ScheduleRow(Mode.CRON, text, next_due_at=to_instant(times[0]))
-        for text in options.cron
-        if (times := next_times([text], options.timezone, to_datetime(now), 1))
-    ]
+    if options.cron:
+        first = timetable_of(options).next_after(to_datetime(now))
+        return [ScheduleRow(Mode.CRON, next_due_at=to_instant(first))]
+    return []

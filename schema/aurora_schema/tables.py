@@ -137,7 +137,6 @@ schedules = Table(
     Column("id", Id, primary_key=True),
     Column("workflow_id", BigInteger, nullable=False),
     Column("kind", Word, nullable=False),
-    Column("cron", LongText),
     Column("pause", Micros),
     Column("next_due_at", Micros),
     Index("aurora_schedules_workflow", "workflow_id"),

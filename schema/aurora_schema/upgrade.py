@@ -43,6 +43,6 @@ def upgrade_statements(dialect: Dialect, schema: str, revision: str | None) -> l
             "fn": lambda heads, context: steps,
         },
     )
-    with Operations.context(context):
-        context.run_migrations(schema=schema)
+    # Passed in, because the global `alembic.op` cannot serve two threads.
+    context.run_migrations(op=Operations(context), schema=schema)
     return statements

@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import textwrap
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -85,11 +84,13 @@ class Cluster:
         return self
 
     def __exit__(self, *exception):
+        self.close()
         for node in self.processes:
-            with suppress(psutil.Error):
-                node.handle.resume()
-            node.kill()
             print(f"--- node {node.pid}\n{node.output[-20_000:]}")
+
+    def close(self):
+        for node in self.processes:
+            node.kill()
         self.client.close()
 
     def spawn(self, *arguments, command=NODE, environment=(), **scheduler_options):

@@ -1,16 +1,13 @@
 """What becomes of the due times that a schedule has reached."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import islice
 
 from aurora_hosting.instants import SECOND, micros, to_datetime, to_instant, to_text
-from aurora_hosting.schedules.cron import Cron
+from aurora_hosting.schedules.timetable import timetable_of
 from aurora_hosting.store.schedules import DueSchedule, Firing
 
 MOST_AT_ONCE = 100  # a longer backlog is left for the next look
-
-cron_of = lru_cache(maxsize=16384)(Cron)
 
 
 class _Times:
@@ -18,7 +15,7 @@ class _Times:
 
     def __init__(self, schedule: DueSchedule) -> None:
         self._first = schedule.next_due_at
-        self._cron = cron_of(schedule.cron, schedule.options.timezone) if schedule.cron else None
+        self._cron = timetable_of(schedule.options) if schedule.options.cron else None
 
     def first_from(self, instant: int) -> int | None:
         if instant <= self._first:

@@ -19,7 +19,6 @@ BATCH = 200
 class DueSchedule(NamedTuple):
     id: int
     workflow_id: int
-    cron: str | None  # None for a single time
     next_due_at: int
     workflow: str
     live_run: int | None
@@ -40,7 +39,7 @@ def _due(terms: Terms) -> ClauseElement:
     live = select(runs.c.id).where(runs.c.workflow_id == workflows.c.id, queues.is_live(terms))
     return (
         select(
-            *schedules.c[DueSchedule._fields[:4]],
+            *schedules.c[DueSchedule._fields[:3]],
             workflows.c.name,
             live.limit(1).scalar_subquery(),
             workflows.c.options,

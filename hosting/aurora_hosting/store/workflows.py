@@ -55,7 +55,6 @@ class WorkflowRecord(NamedTuple):
 
 class ScheduleRow(NamedTuple):
     kind: Mode
-    cron: str | None = None
     pause: int | None = None
     next_due_at: int | None = None
 
@@ -176,9 +175,7 @@ def _delete_schedules(terms: Terms) -> ClauseElement:
 
 @statement
 def _insert_schedules(terms: Terms) -> ClauseElement:
-    given = terms.rows(
-        kind=Kind.DIGEST, cron=Kind.TEXT, pause=Kind.INTEGER, next_due_at=Kind.INTEGER
-    )
+    given = terms.rows(kind=Kind.DIGEST, pause=Kind.INTEGER, next_due_at=Kind.INTEGER)
     source = select(_id(terms), *given.c)
     return insert(schedules).from_select(["workflow_id", *ScheduleRow._fields], source)
 

@@ -1,6 +1,6 @@
 """The first schema."""
 
-from alembic import op
+from alembic.operations import Operations
 from sqlalchemy import BigInteger, Boolean, CheckConstraint, Column, Integer, insert
 
 from aurora_schema.columns import Bytes, Digest, Id, LongText, Micros, Name, Word, only_where
@@ -9,7 +9,7 @@ revision = "0001"
 down_revision = None
 
 
-def upgrade(schema: str) -> None:
+def upgrade(op: Operations, schema: str) -> None:
     lease = op.create_table(
         "aurora_lease",
         Column("id", Integer, primary_key=True, autoincrement=False),
@@ -126,7 +126,6 @@ def upgrade(schema: str) -> None:
         Column("id", Id, primary_key=True),
         Column("workflow_id", BigInteger, nullable=False),
         Column("kind", Word, nullable=False),
-        Column("cron", LongText),
         Column("pause", Micros),
         Column("next_due_at", Micros),
         sqlite_autoincrement=True,

@@ -1,0 +1,5 @@
+import time
+
+
+def first_line() -> float:
+    return time.time()

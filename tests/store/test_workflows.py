@@ -1,0 +1,134 @@
+import hashlib
+import random
+from datetime import timedelta
+
+import pytest
+
+from aurora_hosting import AuroraError
+from aurora_hosting.editing import Edit, plan_change
+from aurora_hosting.node import outcomes
+from aurora_hosting.store import attempts, bundles, history, schedules, workflows
+from aurora_hosting.store.attempts import LogRow
+from aurora_hosting.store.history import LogPosition
+from aurora_hosting.store.schedules import Firing
+from aurora_hosting.store.statements import ConflictError
+from tests.store.test_runs import completed
+
+FAR_FUTURE = 2**62
+
+
+def fire(store, **firing):
+    [due] = schedules.due_schedules(store.database, FAR_FUTURE)
+    schedules.fire(store.database, store.fence(), [(due, Firing(due.next_due_at + 1, **firing))])
+
+
+def test_a_bundle_of_several_chunks_is_stored_whole_and_once(store, tmp_path):
+    content = random.Random(1).randbytes(2 * bundles.CHUNK_BYTES + 5)
+    sha256 = hashlib.sha256(content).hexdigest()
+    (tmp_path / "up").write_bytes(content)
+    bundles.upload(store.database, sha256, tmp_path / "up")
+    bundles.upload(store.database, sha256, tmp_path / "not read again")
+    bundles.download(store.database, sha256, tmp_path / "down")
+    assert (tmp_path / "down").read_bytes() == content
+
+
+def test_a_bundle_that_does_not_match_its_name_is_refused(store, tmp_path):
+    (tmp_path / "up").write_bytes(b"other")
+    bundles.upload(store.database, "0" * 64, tmp_path / "up")
+    with pytest.raises(AuroraError, match="damaged"):
+        bundles.download(store.database, "0" * 64, tmp_path / "down")
+
+
+def test_a_live_run_stays_on_its_version(store, node):
+    assert store.publish("job", "print(1)").new_version
+    assert not store.publish("job", "print(1)").new_version
+    run = store.client.start("job")
+    assert store.publish("job", "print(2)").version == 2
+    assert (store.assign(run, node).version, store.client.start("job").version) == (1, 2)
+
+
+def test_an_edit_does_not_overwrite_another(store):
+    store.publish("job")
+    now, seen = workflows.find(store.database, "job")
+    store.client.set("job", retries=2)
+    with pytest.raises(ConflictError):
+        workflows.save(store.database, **plan_change(seen, Edit(paused=True), now)._asdict())
+    assert not store.client.workflow("job").paused
+
+
+def test_a_repeating_workflow_has_exactly_one_next_run(store, node):
+    store.publish("job", repeat="1h")
+    [first] = store.client.runs()
+    ending = completed(store.begin(first, node))
+    for _ in range(2):
+        store.end(node, ending)
+    second, first = store.client.runs()
+    assert second.due_at == first.finished_at + timedelta(hours=1)
+    assert store.client.set("job", repeat="2h").next_run_at == second.due_at + timedelta(hours=1)
+    assert store.client.pause("job").status == "Paused"
+    assert store.client.runs() == [first]
+    assert store.client.resume("job").next_run_at == second.due_at + timedelta(hours=1)
+
+
+def test_a_service_that_keeps_failing_backs_off(store, node):
+    store.publish("job", always=True)
+    delays = []
+    for _ in range(3):
+        store.end(node, outcomes.failed(store.begin(store.client.runs()[0], node), "no"))
+        queued, ended, *_ = store.client.runs()
+        delays.append((queued.due_at - ended.finished_at).total_seconds())
+    assert delays == [1, 2, 4]
+
+
+def test_a_due_time_is_queued_once(store):
+    store.publish("job", cron="0 0 1 1 *", parameters={"a": 1}, title="T {a}")
+    fire(store, queued=[(5, None)], skipped=[(4, "because")])
+    with pytest.raises(ConflictError):
+        fire(store, queued=[(5, None)])
+    [run] = store.client.runs()
+    assert (run.parameters, run.title) == ({"a": 1}, "T 1")
+    assert [skip.cause for skip in store.client.skips("job")] == ["because"]
+
+
+def test_a_schedule_that_was_paused_meanwhile_makes_no_run(store):
+    store.publish("job", cron="0 0 1 1 *")
+    [due] = schedules.due_schedules(store.database, FAR_FUTURE)
+    store.client.pause("job")
+    schedules.fire(store.database, store.fence(), [(due, Firing(None, [(5, None)]))])
+    assert store.client.runs() == []
+
+
+def test_replacing_spares_starts_that_are_only_queued(store):
+    store.publish("job", cron="0 0 1 1 *")
+    store.client.start("job")
+    fire(store, queued=[(5, None)])
+    fire(store, queued=[(6, None)], replaces=True)
+    assert [run.status for run in store.client.runs("job")] == ["New", "Cancelled", "New"]
+
+
+def test_delete_refuses_a_live_run_and_then_removes_all(store, node, tmp_path):
+    store.publish("kept", "print('shared')")
+    store.publish("job", "print('shared')")
+    store.publish("job", "print('own')", cron="0 0 1 1 *", retries=1)
+    fire(store, skipped=[(4, "because")])
+    run = store.client.start("job")
+    held = store.begin(run, node)
+    for first in (1, 701):
+        lines = [LogRow(run.id, held.claim, n, 0, "stdout", "") for n in range(first, first + 700)]
+        attempts.report(store.database, node.id, lines)
+    store.end(node, outcomes.failed(held, "no"))
+    with pytest.raises(AuroraError, match="has a live run"):
+        store.client.delete("job")
+    store.client.stop("job")
+    store.client.delete("job")
+
+    assert [workflow.name for workflow in store.client.workflows()] == ["kept"]
+    assert history.log_page(store.database, run.id, None, LogPosition(0, 0)) == []
+    assert history.earlier_attempts(store.database, run.id) == []
+    assert history.newest_skips(store.database, run.workflow_id, 1) == []
+    assert history.last_begun_run(store.database, run.workflow_id) is None
+    with pytest.raises(AuroraError, match="missing"):
+        bundles.download(store.database, held.sha256, tmp_path / "own")
+    shared = workflows.find(store.database, "kept")[1].version.sha256
+    bundles.download(store.database, shared, tmp_path / "shared")
+    assert store.publish("job").id != run.workflow_id
