@@ -1,5 +1,6 @@
 """Kills, limits, locks and freezing."""
 
+import ctypes
 import sys
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from aurora_hosting.supervisor import clock
 from aurora_hosting.supervisor.locks import try_lock
 from aurora_hosting.supervisor.messages import Outcome
 from tests.supervisor.rig import ESCAPER, FOREVER, TICKER, is_alive, posix_only, wait_for
+
+IS_WINE = sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
 
 CLEANER = """
 import signal, sys, time
@@ -63,6 +66,7 @@ def test_a_grace_period_lets_handlers_run(shared, source):
     assert Path(run.launch.workdir, "cleaned").exists()
 
 
+@pytest.mark.skipif(IS_WINE, reason="Ctrl+Break ends a process there whatever its handlers")
 def test_a_grace_period_can_be_shortened(shared):
     run = shared.start(DEAF + TICKER)
     run.pids()

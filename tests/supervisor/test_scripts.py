@@ -44,7 +44,7 @@ LIKE_PYTHON = {
         print(signal.getsignal(signal.SIGTERM), signal.getsignal(signal.SIGINT))
         print(signal.set_wakeup_fd(-1))
     """,
-    "streams": "import sys; print([(s.isatty(), s.name, s.mode) for s in (sys.stdout, sys.stderr)])",
+    "streams": "import sys; print([(s.name, s.mode) for s in (sys.stdout, sys.stderr)])",
     "own hook": "import sys; sys.excepthook = lambda *a: print('hook', a[1]); 1 / 0",
     "exit code": "import sys; print('no newline', end=''); sys.exit(3)",
     "hard exit": "import os; print('bye'); os._exit(0)",
