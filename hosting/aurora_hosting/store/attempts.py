@@ -24,7 +24,7 @@ from aurora_hosting.store.database import MASTER, Database
 from aurora_hosting.store.dialects.base import Rows
 from aurora_hosting.store.lease import Fence, fenced
 from aurora_hosting.store.nodes import NodeRecord, NodeState, present
-from aurora_hosting.store.statements import Kind, Step, Terms, guard, statement
+from aurora_hosting.store.statements import Kind, Step, Terms, guard, no_row, statement
 from aurora_schema.tables import attempts, logs, nodes, runs, versions, workflows
 
 
@@ -140,10 +140,10 @@ def _append_logs(terms: Terms) -> ClauseElement:
     given, owned = _claims(
         terms, number=Kind.INTEGER, logged_at=Kind.INTEGER, source=Kind.DIGEST, line=Kind.TEXT
     )
-    is_stored = exists().where(
+    is_new = no_row(
         logs.c.run_id == given.c.id, logs.c.claim == given.c.claim, logs.c.number == given.c.number
     )
-    lines = select(*given.c, runs.c.attempt).where(owned, ~is_stored)
+    lines = select(*given.c, runs.c.attempt).where(owned, is_new)
     return insert(logs).from_select(["run_id", *LogRow._fields[1:], "attempt"], lines)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import ClauseElement, ColumnElement, Select, case, exists, func, select
+from sqlalchemy import ClauseElement, Select, case, exists, func, select
 
 from aurora_hosting.models import Status
 from aurora_hosting.store.database import Database
@@ -30,17 +30,9 @@ class Overview(NamedTuple):
 def _overviews(terms: Terms) -> Select[Any]:
     own = runs.c.workflow_id == workflows.c.id
 
-    def has_run(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
-        return exists().where(own, *conditions)
-
-    on_node = runs.c.node_id.is_not(None)
     # A retry that waits for its delay is live. The next run of a repeating workflow is not yet.
     is_queued = runs.c.ready_at.is_not(None) & is_live(terms)
-    live_status = case(
-        (has_run(on_node, runs.c.status == Status.RUNNING.value), Status.RUNNING.value),
-        (has_run(on_node), Status.SCHEDULED.value),
-        (has_run(is_queued), Status.NEW.value),
-    )
+    queued = case((exists().where(own, is_queued), Status.NEW.value))
     last_error = (
         select(case((runs.c.status == Status.ERROR.value, runs.c.error)))
         .where(own, runs.c.finished_at.is_not(None))
@@ -52,7 +44,7 @@ def _overviews(terms: Terms) -> Select[Any]:
         schedules.c.workflow_id == workflows.c.id
     )
     derived = [query.scalar_subquery() for query in (last_error, next_ready, next_due)]
-    columns = select(workflows.c.modified_at, live_status, *derived, *WORKFLOW_COLUMNS)
+    columns = select(workflows.c.modified_at, queued, *derived, *WORKFLOW_COLUMNS)
     return columns.where(CURRENT_VERSION)
 
 
@@ -64,6 +56,15 @@ def _one(terms: Terms) -> ClauseElement:
     return _overviews(terms).where(workflows.c.name_key == terms.digest("name_key"))
 
 
+@statement
+def _on_nodes(terms: Terms) -> ClauseElement:
+    return select(runs.c.workflow_id, runs.c.status).where(runs.c.node_id.is_not(None))
+
+
 def overviews(database: Database, name: str | None = None) -> list[Overview]:
-    [rows] = database.read(_all() if name is None else _one(name_key=name_key(name)))
-    return [Overview._make([*row[:5], workflow_record(row[5:])]) for row in rows]
+    rows, on_nodes = database.read(
+        _all() if name is None else _one(name_key=name_key(name)), _on_nodes()
+    )
+    active = dict(sorted(on_nodes, key=lambda run: run[1] == Status.RUNNING))  # Running wins
+    found = (Overview._make([*row[:5], workflow_record(row[5:])]) for row in rows)
+    return [one._replace(live_status=active.get(one.workflow.id, one.live_status)) for one in found]

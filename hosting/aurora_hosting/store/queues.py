@@ -12,7 +12,6 @@ from sqlalchemy import (
     Insert,
     Select,
     case,
-    exists,
     func,
     insert,
     literal,
@@ -23,7 +22,7 @@ from sqlalchemy import (
 from aurora_hosting.models import Status
 from aurora_hosting.options import Mode
 from aurora_hosting.store.keys import name_key
-from aurora_hosting.store.statements import Kind, Step, Terms, guard, statement
+from aurora_hosting.store.statements import Kind, Step, Terms, guard, no_row, statement
 from aurora_schema.tables import queues, runs, schedules, workflows
 
 ENDED = {"ready_at": None, "node_id": None, "title_key": None}
@@ -105,9 +104,7 @@ def _queue_next(terms: Terms) -> ClauseElement:
         workflows.c.name_key == given.c.name_key,
         schedules.c.workflow_id == workflows.c.id,
         schedules.c.kind.in_([Mode.REPEAT.value, Mode.ALWAYS.value]),
-        ~exists().where(
-            of_workflow, others.c.finished_at.is_(None), others.c.schedule_id.is_not(None)
-        ),
+        no_row(of_workflow, others.c.finished_at.is_(None), others.c.schedule_id.is_not(None)),
     )
     return insert_runs(
         terms, source, schedule_id=schedules.c.id, due_at=due_at, streak=given.c.streak

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ClauseElement, exists, func, select
+from sqlalchemy import ClauseElement, func, select
 
 from aurora_hosting.instants import SECOND
 from aurora_hosting.models import Run
 from aurora_hosting.store import queues
 from aurora_hosting.store.database import MASTER, Database
 from aurora_hosting.store.history import RUN_COLUMNS, load_run
-from aurora_hosting.store.statements import Kind, Step, Terms, statement
+from aurora_hosting.store.statements import Kind, Step, Terms, no_row, statement
 from aurora_schema.tables import runs, workflows
 
 
@@ -45,8 +45,8 @@ def _insert(terms: Terms) -> ClauseElement:
     origin = select(func.coalesce(retried.c.origin_id, retried.c.id))
     source = select(given).where(
         workflows.c.name_key == terms.digest("name_key"),
-        ~exists().where(runs.c.start_key == given.c.start_key),
-        ~exists().where(runs.c.title_key == given.c.title_key, queues.is_live(terms)),
+        no_row(runs.c.start_key == given.c.start_key),
+        no_row(runs.c.title_key == given.c.title_key, queues.is_live(terms)),
     )
     return queues.insert_runs(
         terms,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, NamedTuple, Protocol
 
-from sqlalchemy import ClauseElement, ColumnElement, Subquery, column, literal_column, text
+from sqlalchemy import ClauseElement, ColumnElement, Subquery, column, literal_column, select, text
 from sqlalchemy.types import TypeEngine
 
 from aurora_schema import columns
@@ -104,6 +104,11 @@ def statement(build: Builder) -> Statement:
 def guard(build: Builder) -> Statement:
     """A write that must change a row. If it changes none, its whole transaction is undone."""
     return Statement(build, is_guard=True)
+
+
+def no_row(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """NOT EXISTS as one index lookup. A planner may turn the real thing into a scan."""
+    return select(literal_column("1")).where(*conditions).limit(1).scalar_subquery().is_(None)
 
 
 class ConflictError(Exception):

@@ -29,12 +29,13 @@ _ERRORS: dict[bytes, type[Exception]] = {
     b"40001": RolledBackError,
     b"40P01": RolledBackError,
 }
-# Plans are made once, maybe while the tables are empty, and must still suit a million rows.
+# A plan that was made while the tables were empty must still suit a million rows.
 _SESSION = """
     SET plan_cache_mode = force_generic_plan; SET jit = off; SET enable_seqscan = off;
     SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
     SET default_transaction_isolation = 'read committed'
 """
+_REPLAN_EVERY = 1000  # round trips; a burst fills a table long before it is analysed
 
 
 class Postgres(Dialect):
@@ -58,7 +59,9 @@ class Postgres(Dialect):
             for at, (name, kind) in enumerate(kinds.items())
         )
         elements = f"jsonb_array_elements(CAST({parameter} AS JSONB))"
-        return f"SELECT {', '.join(fields)} FROM {elements} AS fields"
+        # Always true, but the planner expects one row to pass, and so starts from the batch.
+        looks_small = "jsonb_typeof(fields) = 'array'"
+        return f"SELECT {', '.join(fields)} FROM {elements} AS fields WHERE {looks_small}"
 
     def transaction_script(self, statements: Sequence[str]) -> str:
         # IF NOT EXISTS would need the right to create a schema even where a DBA has made it.
@@ -88,6 +91,7 @@ class PostgresConnection(Connection):
         self._timeout = timeout
         self._prepared: dict[Statement, bytes] = {}
         self._listening: frozenset[int] = frozenset()
+        self._trips = 0
         with _translated_errors():
             self._link = psycopg.connect(
                 target.url,
@@ -115,6 +119,9 @@ class PostgresConnection(Connection):
             if writes:
                 notifications = (b"NOTIFY " + self._channel(channel) for channel in wake)
                 commands = [b"BEGIN", *commands, *notifications, b"COMMIT"]
+            self._trips += 1
+            if self._trips % _REPLAN_EVERY == 0:
+                commands.insert(0, b"DISCARD PLANS")
             first_read = len(commands)
             commands.extend(map(self._command, reads))
             return [self._rows(result) for result in self._send(b";".join(commands))[first_read:]]
