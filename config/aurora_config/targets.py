@@ -54,12 +54,12 @@ class SqlServerTarget:
     def describe(self) -> str:
         return f"SQL Server {self._address()}, database {self.database}"
 
-    def odbc_string(self, driver: str, database: str | None = None) -> str:
-        """The string for pyodbc, password included. `database` replaces the target's own."""
+    def odbc_string(self, driver: str) -> str:
+        """The string for pyodbc, password included."""
         pairs = {
             "Driver": driver,
             "Server": f"{self.protocol}:{self._address()}" if self.protocol else self._address(),
-            "Database": database or self.database,
+            "Database": self.database,
             **({"Trusted_Connection": True} if self.trusted else self._login()),
             "Encrypt": self.encrypt,
             "TrustServerCertificate": self.trust_server_certificate,

@@ -19,3 +19,7 @@ class NotFoundError(InputError):
 
 class DatabaseUnavailableError(AuroraError):
     """The database cannot be used now. A write that raised this may have been committed."""
+
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause  # as the driver gave it

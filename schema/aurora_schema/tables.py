@@ -144,6 +144,18 @@ schedules = Table(
     sqlite_autoincrement=True,
 )
 
+# Starts from SQL. A row may sit in its caller's open transaction, so no reader waits for one.
+inbox = Table(
+    "aurora_inbox",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("workflow", Name, nullable=False),
+    Column("parameters", LongText),
+    Column("title", LongText),
+    Column("start_key", LongText),
+    sqlite_autoincrement=True,
+)
+
 # Due times that made no run.
 skips = Table(
     "aurora_skips",

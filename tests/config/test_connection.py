@@ -70,10 +70,6 @@ def test_odbc_string(text, expected):
     )
 
 
-def test_odbc_string_for_another_database():
-    assert ";Database=master;" in parse_connection("Server=h;Database=w").odbc_string("D", "master")
-
-
 @pytest.mark.parametrize(
     ("text", "description"),
     [

@@ -5,7 +5,7 @@ import pytest
 
 from aurora_hosting.instants import SECOND
 from aurora_hosting.store import attempts, dispatch, lease, nodes
-from aurora_hosting.store.database import MASTER
+from aurora_hosting.store.channels import MASTER
 from aurora_hosting.store.nodes import NodeState
 from aurora_hosting.store.statements import ConflictError
 from tests.rigs.waiting import until

@@ -47,6 +47,10 @@ def test_a_live_run_stays_on_its_version(store, node):
     assert (store.assign(run, node).version, store.client.start("job").version) == (1, 2)
 
 
+def test_once_queues_its_run_with_the_publish(store):
+    assert store.publish("job", once=True).queued_run == store.client.runs()[0].id
+
+
 def test_an_edit_does_not_overwrite_another(store):
     store.publish("job")
     now, seen = workflows.find(store.database, "job")

@@ -23,7 +23,8 @@ from aurora_hosting.node.master import Master
 from aurora_hosting.node.timing import Timing
 from aurora_hosting.node.worker import Worker
 from aurora_hosting.store import nodes
-from aurora_hosting.store.database import ELECTION, MASTER, Database
+from aurora_hosting.store.channels import ELECTION, MASTER
+from aurora_hosting.store.database import Database
 from aurora_hosting.store.nodes import NodeState
 from aurora_hosting.store.statements import ConflictError
 from aurora_hosting.supervisor import clock

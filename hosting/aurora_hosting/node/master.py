@@ -3,6 +3,7 @@
 import math
 
 from aurora_hosting.node.contact import Contact
+from aurora_hosting.node.intake import take_in_requests
 from aurora_hosting.node.orchestrator import Orchestrator
 from aurora_hosting.node.recovery import Recovery
 from aurora_hosting.node.scheduler import queue_due_runs
@@ -46,10 +47,12 @@ class Master:
         cluster, queues = self._survey()
         if recovered := self._recovery.give_up_on_one(cluster, self._contact.since):
             cluster, queues = self._survey()
+        if take_in_requests(self._database, cluster):
+            cluster, queues = self._survey()
         if queue_due_runs(self._database, cluster, self._contact.since):
             cluster, queues = self._survey()
         progress = self._orchestrator.assign(cluster, queues)
-        if not recovered and not progress.has_more:
+        if not (recovered or cluster.has_requests or progress.has_more):
             timers = [
                 cluster.next_due_at,
                 cluster.next_ready_at,

@@ -20,7 +20,8 @@ from sqlalchemy import (
 from aurora_hosting.models import Status
 from aurora_hosting.options import Options, load_options
 from aurora_hosting.store import queues
-from aurora_hosting.store.database import MASTER, Database
+from aurora_hosting.store.channels import MASTER
+from aurora_hosting.store.database import Database
 from aurora_hosting.store.dialects.base import Rows
 from aurora_hosting.store.lease import Fence, fenced
 from aurora_hosting.store.nodes import NodeRecord, NodeState, present

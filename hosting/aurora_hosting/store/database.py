@@ -20,10 +20,6 @@ from aurora_hosting.store.statements import Step
 
 T = TypeVar("T")
 
-# Wake-up channels. Each node has one more, which is its id.
-MASTER = 0
-ELECTION = -1  # the lease was handed over
-
 DEADLOCK_TRIES = 8
 
 
@@ -70,7 +66,7 @@ class Database:
                     return self._use(action)
                 cause = str(error).rstrip(". ")
                 raise DatabaseUnavailableError(
-                    f"Cannot use the database {self.address.target.describe()}: {cause}."
+                    f"Cannot use the database {self.address.target.describe()}: {cause}.", cause
                 ) from None
             except KeyboardInterrupt:
                 self.close()  # an answer may still be on its way

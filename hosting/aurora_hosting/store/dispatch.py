@@ -11,11 +11,12 @@ from aurora_hosting.store import queues as queue_steps
 from aurora_hosting.store import starts
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.dialects.base import Rows
+from aurora_hosting.store.dialects.polling import committed_requests
 from aurora_hosting.store.lease import THE_LEASE, Fence, fenced
 from aurora_hosting.store.nodes import HOLDS_RUNS, NODE_COLUMNS, NodeRecord, NodeState, node_record
 from aurora_hosting.store.statements import Kind, Terms, statement
 from aurora_hosting.store.workflows import WorkflowRecord
-from aurora_schema.tables import lease, nodes, queues, runs, schedules, workflows
+from aurora_schema.tables import inbox, lease, nodes, queues, runs, schedules, workflows
 
 
 class Load(NamedTuple):
@@ -32,6 +33,7 @@ class Cluster(NamedTuple):
     next_due_at: int | None  # of all schedules
     nodes: list[NodeRecord]  # those that are present or hold runs
     loads: list[Load]
+    has_requests: bool = False  # in the inbox
 
 
 class Queue(NamedTuple):
@@ -73,6 +75,7 @@ def _clock(terms: Terms) -> ClauseElement:
         *lease.c["holder", "epoch", "turn"],
         next_ready.scalar_subquery(),
         next_due.scalar_subquery(),
+        committed_requests(inbox.c.id).limit(1).scalar_subquery(),
     ).where(THE_LEASE)
 
 
@@ -158,7 +161,9 @@ def _assign_by_key(terms: Terms) -> ClauseElement:
 
 
 def _cluster(results: Sequence[Rows]) -> Cluster:
-    [(now, master, epoch, turn, next_ready_at, next_due_at)], node_rows, load_rows = results
+    [(now, master, epoch, turn, next_ready_at, next_due_at, request)], node_rows, load_rows = (
+        results
+    )
     return Cluster(
         now,
         master,
@@ -167,6 +172,7 @@ def _cluster(results: Sequence[Rows]) -> Cluster:
         next_due_at,
         [node_record(row) for row in node_rows],
         [Load(*row) for row in load_rows],
+        request is not None,
     )
 
 

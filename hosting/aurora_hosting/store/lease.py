@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from sqlalchemy import ClauseElement, or_, select, update
 
-from aurora_hosting.store.database import ELECTION, Database
+from aurora_hosting.store.channels import ELECTION
+from aurora_hosting.store.database import Database
 from aurora_hosting.store.statements import Step, Terms, guard, statement
 from aurora_schema.tables import lease
 

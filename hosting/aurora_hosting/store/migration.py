@@ -1,7 +1,11 @@
 """Creates, checks and upgrades the schema."""
 
+from contextlib import closing
+from dataclasses import replace
+
 from sqlalchemy import ClauseElement, Column, MetaData, Table, select
 
+from aurora_config.connection import SqlServerTarget
 from aurora_hosting.errors import AuroraError, DatabaseUnavailableError
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.dialects import dialect_for
@@ -9,6 +13,8 @@ from aurora_hosting.store.dialects.base import Address
 from aurora_hosting.store.statements import ConflictError, Terms, statement
 from aurora_schema import NAMESPACE, REVISION, VERSION_TABLE
 from aurora_schema.columns import Word
+
+CREATION_TIMEOUT = 120
 
 
 @statement
@@ -35,9 +41,31 @@ def upgrade_script(address: Address, revision: str | None) -> str:
     return dialect.transaction_script(upgrade_statements(dialect.core, dialect.schema, revision))
 
 
+def _create_database(address: Address, failure: DatabaseUnavailableError) -> None:
+    """Raises `failure` unless the database itself was what the server could not open."""
+    target = address.target
+    if not isinstance(target, SqlServerTarget) or target.database not in failure.cause:
+        raise failure
+    from aurora_hosting.store.dialects.sqlserver import SqlServer
+
+    master = replace(address, target=replace(target, database="master"))
+    with closing(Database(master, CREATION_TIMEOUT)) as server:
+        try:
+            server.run_script(SqlServer(address.schema).create_database(target.database))
+        except DatabaseUnavailableError as refusal:
+            hint = f"Creating it failed too ({refusal.cause}), so ask a DBA to."
+            raise DatabaseUnavailableError(f"{failure} {hint}", failure.cause) from None
+
+
 def prepare(database: Database, *, upgrade: bool) -> str | None:
     """Make the schema ready for use, and return the revision that it had."""
-    found = revision_of(database)
+    try:
+        found = revision_of(database)
+    except DatabaseUnavailableError as error:
+        if not upgrade:
+            raise
+        _create_database(database.address, error)
+        found = revision_of(database)
     if found == REVISION:
         return found
     name = database.address.target.describe()

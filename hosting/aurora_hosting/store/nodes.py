@@ -8,7 +8,8 @@ from sqlalchemy import ClauseElement, delete, exists, func, insert, literal, sel
 
 from aurora_hosting.instants import SECOND
 from aurora_hosting.store import lease as leases
-from aurora_hosting.store.database import ELECTION, MASTER, Database
+from aurora_hosting.store.channels import ELECTION, MASTER
+from aurora_hosting.store.database import Database
 from aurora_hosting.store.keys import digest, fresh_key, name_key
 from aurora_hosting.store.statements import Step, Terms, guard, statement
 from aurora_schema.tables import lease, nodes, runs, wakeups

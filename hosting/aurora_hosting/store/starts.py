@@ -8,7 +8,8 @@ from sqlalchemy import ClauseElement, func, select
 from aurora_hosting.instants import SECOND
 from aurora_hosting.models import Run
 from aurora_hosting.store import queues
-from aurora_hosting.store.database import MASTER, Database
+from aurora_hosting.store.channels import MASTER
+from aurora_hosting.store.database import Database
 from aurora_hosting.store.history import RUN_COLUMNS, load_run
 from aurora_hosting.store.statements import Kind, Step, Terms, no_row, statement
 from aurora_schema.tables import runs, workflows

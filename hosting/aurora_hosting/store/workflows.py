@@ -20,7 +20,8 @@ from sqlalchemy import (
 from aurora_hosting.options import Mode, Options, load_options
 from aurora_hosting.store import bundles, starts
 from aurora_hosting.store import queues as queue_steps
-from aurora_hosting.store.database import MASTER, Database
+from aurora_hosting.store.channels import MASTER
+from aurora_hosting.store.database import Database
 from aurora_hosting.store.keys import digest, name_key
 from aurora_hosting.store.statements import Kind, Step, Terms, guard, statement
 from aurora_schema.tables import queues, runs, schedules, versions, workflows

@@ -4,12 +4,27 @@ import select as io
 import time
 from collections.abc import Collection
 from socket import socket
+from typing import Any
 
-from sqlalchemy import ClauseElement, select, update
+from sqlalchemy import ClauseElement, Column, Select, select, update
 
+from aurora_hosting.store.channels import MASTER
 from aurora_hosting.store.dialects.base import Connection
 from aurora_hosting.store.statements import Kind, Step, Terms, statement
-from aurora_schema.tables import wakeups
+from aurora_schema.tables import inbox, wakeups
+
+# READPAST alone is refused under read-committed snapshot.
+SKIP_UNCOMMITTED = "WITH (READPAST, READCOMMITTEDLOCK)"
+
+
+def committed_requests(*columns: Column[Any]) -> Select[Any]:
+    return select(*columns).with_hint(inbox, SKIP_UNCOMMITTED, "mssql")
+
+
+@statement
+def _any_request(terms: Terms) -> ClauseElement:
+    """A caller in SQL rings nobody: its open transaction would hold the counter."""
+    return committed_requests(inbox.c.id).limit(1)
 
 
 @statement
@@ -37,9 +52,14 @@ class PollingConnection(Connection):
     def wait(self, channels: frozenset[int], timeout: float, interrupt: socket) -> set[int]:
         deadline = time.monotonic() + timeout
         poll = [_rings(rows=[(channel,) for channel in channels])]
+        if MASTER in channels:
+            poll.append(_any_request())
         while True:
-            before, self._rings = self._rings, dict(self.execute((), (), poll)[0])
+            rings, *requests = self.execute((), (), poll)
+            before, self._rings = self._rings, dict(rings)
             woken = {channel for channel, _ in self._rings.items() - before.items()}
+            if any(requests):
+                woken.add(MASTER)
             pause = min(self._interval, deadline - time.monotonic())
             if woken or pause <= 0 or io.select([interrupt], [], [], pause)[0]:
                 return woken

@@ -16,6 +16,7 @@ _CLOCK = "DECLARE @now BIGINT = DATEDIFF_BIG(microsecond, '19700101', SYSUTCDATE
 # XACT_ABORT undoes the transaction on any error or timeout, so that none is ever left open.
 _OPTIONS = "SET NOCOUNT ON; SET XACT_ABORT ON"
 _TEXT_TABLE_SIZES = (0, 8, 64, 256, 1000, MAX_TEXTS)
+_AZURE_SQL = 5
 _MAX_VALUES = 1000  # rows in one INSERT
 
 Argument = tuple[Kind, Any]
@@ -49,20 +50,24 @@ class SqlServer(Dialect):
         return f"SELECT {', '.join(selected)} FROM {source}"
 
     def transaction_script(self, statements: Sequence[str]) -> str:
-        def alone(sql: str) -> str:
-            """In a batch of its own, which is compiled only once those before it have run."""
-            return "EXEC(N'{}')".format(sql.replace("'", "''"))
-
-        namespace = alone(f"CREATE SCHEMA [{self.schema}]")
+        namespace = _alone(f"CREATE SCHEMA [{self.schema}]")
         return ";\n\n".join(
             [
                 # Filtered indexes need QUOTED_IDENTIFIER, which sqlcmd turns off.
                 f"{_OPTIONS}; SET QUOTED_IDENTIFIER ON; SET ANSI_NULLS ON",
                 "BEGIN TRANSACTION",
                 f"IF SCHEMA_ID(N'{self.schema}') IS NULL {namespace}",
-                *map(alone, statements),
+                *map(_alone, statements),
                 "COMMIT;\n",
             ]
+        )
+
+    def create_database(self, name: str) -> str:
+        """Not in Azure SQL Database, where it would choose a price tier."""
+        create = _alone(f"CREATE DATABASE [{name.replace(']', ']]')}]")
+        return (
+            f"IF DB_ID({_quoted(name)}) IS NULL "
+            f"AND CAST(SERVERPROPERTY('EngineEdition') AS INT) <> {_AZURE_SQL} {create};"
         )
 
     def batch(self, writes: Sequence[Step], reads: Sequence[Step]) -> Batch:
@@ -78,6 +83,9 @@ class SqlServer(Dialect):
             names = _PARAMETER.findall(compiled.sql)
             arguments.extend((compiled.parameters[name], given[name]) for name in names)
             sql = _PARAMETER.sub("?", compiled.sql)
+            if compiled.row_kinds:
+                # A hash join would scan, and lock, a table that is still small.
+                sql += " OPTION (LOOP JOIN)"
             if compiled.is_guard:
                 return f"{sql};\nIF @@ROWCOUNT = 0 THROW {GUARD_FAILED}, 'Guard failed.', 1"
             return sql
@@ -89,6 +97,15 @@ class SqlServer(Dialect):
             prelude = _text_table(list(texts))
         sql = ";\n".join([_OPTIONS, prelude.sql + _CLOCK, *statements])
         return Batch(f"{sql};", prelude.arguments + arguments)
+
+
+def _quoted(text: str) -> str:
+    return "N'{}'".format(text.replace("'", "''"))
+
+
+def _alone(sql: str) -> str:
+    """In a batch of its own, which is compiled only once those before it have run."""
+    return f"EXEC({_quoted(sql)})"
 
 
 def _numbered(row: Sequence[Any], kinds: list[Kind], texts: dict[str, int]) -> list[Any]:

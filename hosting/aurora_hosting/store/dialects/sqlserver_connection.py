@@ -109,6 +109,8 @@ class SqlServerConnection(PollingConnection):
         seconds = math.ceil(self._timeout)
         self._link = pyodbc.connect(text, autocommit=True, timeout=min(seconds, 15))
         self._link.timeout = seconds
+        # The server may take 5 s to notice a deadlock. This ends one within the timeout.
+        self._send(Batch(f"SET LOCK_TIMEOUT {int(self._timeout * 1000 / 3)}", []))
 
     def _send(self, batch: Batch) -> list[Rows]:
         assert self._link
@@ -128,5 +130,5 @@ def _translated(error: pyodbc.Error) -> Exception:
     # pyodbc gives the server's error number only inside the text.
     found = re.search(r"\((-?\d+)\) \(SQL\w+\)", message)
     number = int(found[1]) if found else 0
-    cause = re.sub(r"^(\[[^\]]*\] ?)+", "", message[: found.start()] if found else message)
-    return _ERRORS.get(number, UnavailableError)(cause.strip())
+    cause = re.sub(r"(\[[^\]]*\] ?)*\[Microsoft\](\[[^\]]*\])*| \(SQL\w+\)", "", message)
+    return _ERRORS.get(number, UnavailableError)(" ".join(cause.split()))

@@ -8,6 +8,35 @@ from aurora_schema.columns import Bytes, Digest, Id, LongText, Micros, Name, Wor
 revision = "0001"
 down_revision = None
 
+# READPAST skips locked rows only, so nobody may lock a page.
+SQL_SERVER_INBOX = """CREATE TABLE [{schema}].aurora_inbox (
+    id BIGINT NOT NULL IDENTITY,
+    workflow NVARCHAR(255) NOT NULL,
+    parameters NVARCHAR(max) NULL,
+    title NVARCHAR(max) NULL,
+    start_key NVARCHAR(max) NULL,
+    PRIMARY KEY (id) WITH (ALLOW_PAGE_LOCKS = OFF)
+)"""
+
+# NOLOCK, because a serializable caller would keep its read locks until it commits.
+START_PROCEDURE = """CREATE PROCEDURE [{schema}].start_workflow
+    @name NVARCHAR(255),
+    @parameters NVARCHAR(max) = NULL,
+    @title NVARCHAR(max) = NULL,
+    @key NVARCHAR(max) = NULL
+AS
+BEGIN
+    SET NOCOUNT ON;
+    IF NOT EXISTS (
+        SELECT 1 FROM [{schema}].aurora_workflows WITH (NOLOCK) WHERE LOWER(name) = LOWER(@name)
+    )
+        THROW 50404, 'There is no workflow of that name.', 1;
+    IF ISJSON(@parameters) = 0
+        THROW 50400, 'The parameters are not a JSON object.', 1;
+    INSERT INTO [{schema}].aurora_inbox (workflow, parameters, title, start_key)
+    VALUES (@name, @parameters, @title, @key);
+END"""
+
 
 def upgrade(op: Operations, schema: str) -> None:
     lease = op.create_table(
@@ -139,6 +168,20 @@ def upgrade(op: Operations, schema: str) -> None:
         schema=schema,
         **only_where("next_due_at IS NOT NULL"),
     )
+    if op.migration_context.dialect.name == "mssql":
+        op.execute(SQL_SERVER_INBOX.format(schema=schema))
+        op.execute(START_PROCEDURE.format(schema=schema))
+    else:
+        op.create_table(
+            "aurora_inbox",
+            Column("id", Id, primary_key=True),
+            Column("workflow", Name, nullable=False),
+            Column("parameters", LongText),
+            Column("title", LongText),
+            Column("start_key", LongText),
+            sqlite_autoincrement=True,
+            schema=schema,
+        )
     op.create_table(
         "aurora_skips",
         Column("id", Id, primary_key=True),

@@ -1,0 +1,76 @@
+"""Starts that were asked for from SQL, and the master's turning them into runs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import ClauseElement, delete, select, update
+
+from aurora_hosting.models import Status
+from aurora_hosting.store import queues, starts
+from aurora_hosting.store.database import Database
+from aurora_hosting.store.dialects.polling import SKIP_UNCOMMITTED, committed_requests
+from aurora_hosting.store.lease import Fence, fenced
+from aurora_hosting.store.statements import Kind, Terms, statement
+from aurora_hosting.store.workflows import WorkflowRecord
+from aurora_schema.tables import inbox, runs
+
+BATCH = 50
+
+
+class Request(NamedTuple):
+    id: int
+    workflow: str
+    parameters: str | None
+    title: str | None
+    start_key: str | None
+
+
+class Accepted(NamedTuple):
+    workflow: WorkflowRecord
+    start: starts.Start
+    error: str | None = None  # the run ends with it at once
+
+
+@statement
+def _requests(terms: Terms) -> ClauseElement:
+    return committed_requests(*inbox.c).order_by(inbox.c.id).limit(BATCH)
+
+
+@statement
+def _remove(terms: Terms) -> ClauseElement:
+    removed = delete(inbox).where(inbox.c.id.in_(select(terms.rows(id=Kind.INTEGER))))
+    return removed.with_hint(SKIP_UNCOMMITTED, dialect_name="mssql")
+
+
+@statement
+def _refuse(terms: Terms) -> ClauseElement:
+    given = terms.rows(start_key=Kind.DIGEST, error=Kind.TEXT)
+    return (
+        update(runs)
+        .where(runs.c.start_key == given.c.start_key, runs.c.status == Status.NEW.value)
+        .values(
+            status=Status.ERROR.value, error=given.c.error, finished_at=terms.now, **queues.ENDED
+        )
+    )
+
+
+def requests(database: Database) -> list[Request]:
+    return [Request(*row) for row in database.read(_requests())[0]]
+
+
+def settle(
+    database: Database, fence: Fence, handled: Sequence[Request], accepted: Sequence[Accepted]
+) -> None:
+    """Remove requests, and make the runs that they ask for, as one."""
+    by_workflow: dict[tuple[str, int], list[starts.Start]] = {}
+    for workflow, start, _ in accepted:
+        by_workflow.setdefault((workflow.name_key, workflow.version.number), []).append(start)
+    database.write(
+        [
+            fenced(fence),
+            queues.lock(one.workflow.id for one in accepted),
+            _remove(rows=[(request.id,) for request in handled]),
+            *(starts.insert_step(*version, wanted) for version, wanted in by_workflow.items()),
+            _refuse(rows=[(one.start.start_key, one.error) for one in accepted if one.error]),
+        ]
+    )

@@ -1,0 +1,98 @@
+"""What only a server can show. These need a login that may create databases and logins."""
+
+import uuid
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from aurora_config.connection import parse_connection
+from aurora_hosting import AuroraError
+from aurora_hosting.store.database import Database
+from aurora_hosting.store.dialects.base import Address
+from tests.rigs.cluster import Cluster, Place
+from tests.rigs.waiting import until
+
+PASSWORD = "Made-up;pw}1"
+
+
+def changed(connection, **changes):
+    import pyodbc
+
+    from aurora_config.odbc import choose_driver
+
+    target = replace(parse_connection(connection), **changes)
+    return target.odbc_string(choose_driver(pyodbc.drivers(), target.driver))
+
+
+def run_sql(connection, *scripts):
+    with closing(Database(Address(parse_connection(connection)), 120)) as database:
+        for script in scripts:
+            database.run_script(script)
+
+
+@pytest.fixture
+def missing_database(sql_server):
+    name = f"svc.test_{uuid.uuid4().hex[:8]}"
+    yield changed(sql_server, database=name)
+
+    def is_dropped():  # the server takes a moment to notice that its clients have gone
+        try:
+            run_sql(sql_server, f"DROP DATABASE IF EXISTS [{name}]")
+        except AuroraError:
+            return False
+        return True
+
+    until(is_dropped)
+
+
+def test_a_node_creates_its_database_and_runs_what_t_sql_starts(missing_database, tmp_path):
+    with Cluster(Place(missing_database), tmp_path) as cluster:
+        with pytest.raises(AuroraError, match=r"svc\.test_"):
+            cluster.client.workflows()
+        cluster.start_node("a")
+        cluster.publish("job")
+        for call, message in [("'jbo'", "no workflow"), ("'job', 'day=1'", "not a JSON")]:
+            with pytest.raises(AuroraError, match=message):
+                run_sql(missing_database, f"EXEC aurora.start_workflow {call}")
+        run_sql(missing_database, "EXEC aurora.start_workflow @name = 'job'")
+        assert cluster.finished(until(cluster.client.runs)[0]).status == "Completed"
+
+
+def test_the_least_grants_are_enough_on_a_schema_that_a_dba_made(
+    sql_server, missing_database, tmp_path
+):
+    login = f"test_{uuid.uuid4().hex[:8]}"
+    limited = changed(missing_database, user=login, password=PASSWORD, trusted=False)
+    name = parse_connection(missing_database).database
+    run_sql(
+        sql_server,
+        f"CREATE DATABASE [{name}]",
+        f"CREATE LOGIN {login} WITH PASSWORD = '{PASSWORD}'",
+    )
+    with Cluster(Place(limited, "jobs"), tmp_path) as cluster:
+        run_sql(
+            missing_database,
+            cluster.client.upgrade_script(),
+            f"CREATE USER {login} FOR LOGIN {login}",
+            f"GRANT SELECT, INSERT, UPDATE, DELETE ON SCHEMA::jobs TO {login}",
+        )
+        with pytest.raises(AuroraError, match=r"(?i)permission"):
+            run_sql(limited, "CREATE TABLE jobs.probe (x INT)")
+        cluster.start_node("a")
+        cluster.publish("job")
+        assert cluster.finished(cluster.client.start("job")).status == "Completed"
+
+
+def test_three_nodes_survive_two_masters(sql_server, tmp_path):
+    with Cluster(Place(sql_server, f"test_{uuid.uuid4().hex[:12]}"), tmp_path) as cluster:
+        options = {"LeaseSeconds": 4, "Placement": "PreferMaster"}
+        nodes = {name: cluster.start_node(name, **options) for name in "abc"}
+        cluster.publish_gated("job", retries=2)
+        run = cluster.client.start("job")
+        for attempt in (1, 2):
+            cluster.executor_of(run, attempt)
+            nodes.pop(cluster.master()).kill()
+        cluster.open_gate("job")
+        run = cluster.finished(run)
+        assert (run.status, run.attempt, [run.node]) == ("Completed", 3, list(nodes))

@@ -1,0 +1,77 @@
+"""Everything that the store sends, through Microsoft's own parser."""
+
+import itertools
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from aurora_config.connection import parse_connection
+from aurora_hosting.store.dialects.base import Address
+from aurora_hosting.store.dialects.sqlserver import SqlServer
+from aurora_hosting.store.migration import upgrade_script
+from aurora_schema.upgrade import upgrade_statements
+
+ROOT = Path(__file__).parents[2]
+PARSE = """
+import json, os, sys
+import pythonnet
+pythonnet.load("coreclr")
+import clr
+clr.AddReference(os.environ["AURORA_TEST_SCRIPTDOM"])
+from Microsoft.SqlServer.TransactSql.ScriptDom import TSql150Parser
+from System.IO import StringReader
+parser = TSql150Parser(True)
+found = [[e.Message for e in parser.Parse(StringReader(sql), None)[1]] for sql in json.load(sys.stdin)]
+json.dump(found, sys.stdout)
+"""
+
+
+def syntax_errors(scripts):
+    """In a process of its own, since the .NET runtime does not survive a fork."""
+    if "AURORA_TEST_SCRIPTDOM" not in os.environ:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("AURORA_TEST_SCRIPTDOM is not set")
+    numbers = itertools.count()
+    named = [re.sub(r"\?", lambda _: f"@P{next(numbers)}", sql) for sql in scripts]
+    output = subprocess.check_output(
+        [sys.executable, "-c", PARSE], input=json.dumps(named), text=True
+    )
+    return {sql: errors for sql, errors in zip(scripts, json.loads(output), strict=True) if errors}
+
+
+def test_every_statement_of_the_conformance_suite_is_t_sql(tmp_path):
+    wrong = ["SELECT a FROM t WHERE b IS 1", "SELECT a FROM t ORDER BY a LIMIT 1"]
+    assert list(syntax_errors(wrong)) == wrong
+    command = [
+        "-m",
+        "pytest",
+        "-q",
+        "tests/store",
+        "-k",
+        "sqlite",
+        "-p",
+        "tests.sqlserver.recorder",
+    ]
+    variables = {**os.environ, "RECORDING": str(tmp_path / "recording")}
+    basetemp = f"--basetemp={tmp_path / 'temp'}"
+    subprocess.run([sys.executable, *command, basetemp], cwd=ROOT, env=variables, check=True)
+    recording = json.loads((tmp_path / "recording").read_text())
+
+    assert recording["missed"] == []
+    assert 2000 <= max(recording["batches"].values()) < 2100  # the largest batches were among them
+    assert syntax_errors(list(recording["batches"])) == {}
+
+
+def test_the_migrations_are_t_sql():
+    address = Address(parse_connection("Server=nowhere;Integrated Security=true"), "odd_schema")
+    dialect = SqlServer(address.schema)
+    scripts = [
+        upgrade_script(address, None),
+        dialect.create_database("it's [odd].db"),
+        *upgrade_statements(dialect.core, address.schema, None),
+    ]
+    assert syntax_errors(scripts) == {}
