@@ -1,0 +1,149 @@
+"""The promises. Each check yields a line for each breach that it finds in the evidence."""
+
+import json
+from collections import defaultdict
+from itertools import pairwise
+
+from aurora_hosting.instants import SECOND
+from tests.chaos.evidence import ticket_of
+
+ENDS = ("Completed", "Error", "Cancelled")
+
+
+def no_run_is_lost(evidence):
+    for told in evidence.receipts.runs.values():
+        run = evidence.runs.get(told.id)
+        if not run or ticket_of(run) != told.parameters.get("ticket"):
+            yield f"run {told.id} was acknowledged, and is gone"
+        elif told.status in ENDS and run.status != told.status:
+            yield f"run {run.id} had ended {told.status}, and is now {run.status}"
+    for run_id in evidence.executions.keys() - evidence.runs.keys():
+        yield f"run {run_id} executed, and has no row"
+
+
+def a_start_makes_one_run(evidence):
+    for ticket, runs in _grouped(evidence.runs.values(), ticket_of).items():
+        if ticket and len(runs) > 1:
+            yield f"one start made the runs {[run.id for run in runs]}"
+    for key, ids in evidence.receipts.keys.items():
+        if len(ids) > 1:
+            yield f"{key} gave the runs {sorted(ids)}"
+
+
+def each_due_time_is_queued_once(evidence):
+    scheduled = [run for run in evidence.runs.values() if run.schedule_id]
+    for workflow, runs in _grouped(scheduled, lambda run: run.workflow).items():
+        options = evidence.options[workflow]
+        misses_none = options.cron == ["* * * * * *"] and options.missed == "all"
+        for one, other in pairwise(sorted(runs, key=lambda run: run.due_at)):
+            if one.due_at == other.due_at:
+                yield f"runs {one.id} and {other.id} of {workflow} have one due time"
+            elif misses_none and other.due_at - one.due_at != SECOND:
+                yield f"{workflow} has no run between {one.id} and {other.id}"
+
+
+def attempts_do_not_overlap(evidence):
+    for executions in evidence.executions.values():
+        yield from _overlaps(executions)
+
+
+def single_instances_do_not_overlap(evidence):
+    """Also runs that share a title."""
+    groups = defaultdict(list)
+    for run in evidence.runs.values():
+        if evidence.options[run.workflow].concurrency == 1 or run.title:
+            groups[run.workflow, run.title] += evidence.executions.get(run.id, [])
+    for (workflow, _), executions in groups.items():
+        yield from (f"{workflow}: {overlap}" for overlap in _overlaps(executions))
+
+
+def retries_bound_executions(evidence):
+    for run in evidence.runs.values():
+        allowed = evidence.options[run.workflow].retries + 1
+        attempts = [execution.attempt for execution in evidence.executions.get(run.id, [])]
+        if len(set(attempts)) < len(attempts) or not max([0, *attempts]) <= run.attempt <= allowed:
+            yield f"run {run.id} is at attempt {run.attempt} of {allowed}, and began {attempts}"
+
+
+def endings_are_true(evidence):
+    for run in evidence.runs.values():
+        if run.status == "Completed":
+            last = _finisher(evidence, run)
+            if not last or json.loads(run.result or "null") != last.token:
+                yield f"run {run.id} is Completed, but not by its attempt {run.attempt}"
+        elif run.status == "Error":
+            if run.attempt <= evidence.options[run.workflow].retries or not run.error:
+                yield f"run {run.id} failed with a retry left, or without a cause: {run.error}"
+        elif run.status == "Cancelled":
+            was_stopped = run.error == "The workflow was stopped." and run.schedule_id
+            if not was_stopped and run.id not in evidence.receipts.cancels:
+                yield f"run {run.id} is Cancelled, and nobody asked for that: {run.error}"
+
+
+def every_run_ends(evidence):
+    for run in evidence.runs.values():
+        if run.status not in ENDS:
+            yield f"run {run.id} of {run.workflow} is still {run.status}"
+
+
+def lines_are_stored_once(evidence):
+    """A lost attempt may lack its last lines, and a completed one none."""
+    for (run_id, attempt), lines in evidence.lines.items():
+        if lines != [f"{attempt} {number}" for number in range(len(lines))]:
+            yield f"run {run_id} attempt {attempt} has the lines {lines}"
+    for run in evidence.runs.values():
+        if run.status == "Completed" and (last := _finisher(evidence, run)):
+            stored = len(evidence.lines.get((run.id, run.attempt), []))
+            if stored != int(last.events["end"]):
+                yield f"run {run.id} printed {last.events['end']} lines, and {stored} are stored"
+
+
+def each_epoch_has_one_master(evidence):
+    for epoch, nodes in evidence.masters.items():
+        if len(set(nodes)) > 1:
+            yield f"epoch {epoch} had the masters {nodes}"
+
+
+def nodes_do_not_raise(evidence):
+    return (f"{node} has a traceback" for node in evidence.tracebacks)
+
+
+CHECKS = [
+    no_run_is_lost,
+    a_start_makes_one_run,
+    each_due_time_is_queued_once,
+    attempts_do_not_overlap,
+    single_instances_do_not_overlap,
+    retries_bound_executions,
+    endings_are_true,
+    every_run_ends,
+    lines_are_stored_once,
+    each_epoch_has_one_master,
+    nodes_do_not_raise,
+]
+
+
+def check(evidence):
+    """The breaches, by the name of the check that found them."""
+    return {each.__name__: found for each in CHECKS if (found := list(each(evidence)))}
+
+
+def _grouped(items, key):
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def _overlaps(executions):
+    longest = None
+    for execution in sorted(executions, key=lambda execution: execution.first):
+        if longest and longest.last > execution.first:
+            yield f"{longest} went on after the start of {execution}"
+        if not longest or execution.last > longest.last:
+            longest = execution
+
+
+def _finisher(evidence, run):
+    executions = evidence.executions.get(run.id, [])
+    return next((e for e in executions if e.attempt == run.attempt and "end" in e.events), None)

@@ -1,0 +1,108 @@
+"""The mixed load. To add to it, put a file in workflows/ and a row in KINDS."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from aurora_hosting.errors import AuroraError, DatabaseUnavailableError
+
+WORKFLOWS = Path(__file__).with_name("workflows")
+RETRIED = {"retries": 3, "retry_delay": 0.1, "concurrency": 0}
+UNRETRIED = {"lost_after": 4, "concurrency": 0}
+
+
+def lasting(longest, **more):
+    return lambda random: {"seconds": round(random.uniform(0, longest), 2), **more}
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    options: dict
+    share: float = 0  # of the starts; a workflow without any has a schedule
+    parameters: Callable = lambda random: {}
+    source: str = "steady.py"
+    batch: int = 1
+    keys: int = 0  # so many keys, or titles, are in use at a time
+    titles: int = 0
+    cancelled: float = 0  # the share of its runs
+
+
+KINDS = [
+    Kind("quick", RETRIED, 55, batch=10),
+    Kind("quick-unretried", UNRETRIED, 25, batch=10),
+    Kind("slow", RETRIED, 2.5, lasting(4)),
+    Kind("slow-unretried", UNRETRIED, 1, lasting(3)),
+    Kind("patient", {"concurrency": 0}, 0.5, lasting(3)),
+    Kind("failing", RETRIED, 3, lambda random: {"failures": random.randint(1, 4)}),
+    Kind("single", RETRIED | {"concurrency": 1}, 1, lasting(0.6)),
+    Kind("single-unretried", UNRETRIED | {"concurrency": 1}, 0.5, lasting(0.6)),
+    Kind("keyed", RETRIED, 3, keys=3),
+    Kind("titled", RETRIED, 3, lasting(1), titles=3),
+    Kind("cancelled", RETRIED, 2, lasting(2), cancelled=0.9),
+    Kind("chatty", RETRIED, 2, lasting(2, lines=40)),
+    Kind("daemonising", RETRIED, 1, lasting(2), source="daemonising.py"),
+    Kind("every-second", RETRIED | {"cron": "* * * * * *", "missed": "all", "overlap": "queue"}),
+    Kind("skipping", {"cron": "* * * * * *", "retries": 1, "parameters": {"seconds": 1.2}}),
+    Kind("repeating", {"repeat": 0.2, "lost_after": 2, "parameters": {"seconds": 0.3}}),
+    Kind("service", {"always": True, "parameters": {"seconds": 8}}),
+]
+
+
+@dataclass
+class Receipts:
+    """What the cluster told its client."""
+
+    runs: dict = field(default_factory=dict)  # the last answer about each run, by its id
+    keys: defaultdict = field(default_factory=lambda: defaultdict(set))  # run ids, by key
+    cancels: set = field(default_factory=set)  # asked for, whether answered or not
+    unanswered: int = 0
+
+
+class Load:
+    def __init__(self, client, random):
+        self.receipts = Receipts()
+        self.scheduled = [kind.name for kind in KINDS if not kind.share]
+        self._client = client
+        self._random = random
+        self._tickets = itertools.count(1)
+        self._to_cancel = []
+        for kind in KINDS:
+            client.publish(WORKFLOWS / kind.source, name=kind.name, **kind.options)
+
+    def step(self):
+        """One request. Returns False if the database did not answer."""
+        try:
+            if self._to_cancel and self._random.random() < 0.1:
+                self._cancel(self._to_cancel.pop(self._random.randrange(len(self._to_cancel))))
+            else:
+                self._start(*self._random.choices(KINDS, [k.share / k.batch for k in KINDS]))
+        except DatabaseUnavailableError:
+            self.receipts.unanswered += 1
+            return False
+        return True
+
+    def _start(self, kind):
+        random = self._random
+        wanted = [
+            {"ticket": next(self._tickets), **kind.parameters(random)} for _ in range(kind.batch)
+        ]
+        if kind.keys:
+            key = f"key {len(self.receipts.keys) - random.randrange(kind.keys)}"
+            runs = [self._client.submit(kind.name, wanted[0], key=key)]
+            self.receipts.keys[key].add(runs[0].id)
+        elif kind.titles:
+            title = f"title {random.randrange(kind.titles)}"
+            runs = [self._client.submit(kind.name, wanted[0], title=title)]
+        else:
+            runs = self._client.start_many(kind.name, wanted)
+        self.receipts.runs.update((run.id, run) for run in runs)
+        self._to_cancel += [run.id for run in runs if random.random() < kind.cancelled]
+
+    def _cancel(self, run_id):
+        self.receipts.cancels.add(run_id)
+        with suppress(AuroraError):  # it has ended, or the database is away
+            self.receipts.runs[run_id] = self._client.cancel(run_id)

@@ -1,0 +1,58 @@
+"""Loaded into a node and its supervisor through PYTHONPATH, so the product needs no hooks."""
+
+import os
+import select
+import sys
+import time
+
+SABOTAGE = os.environ.get("CHAOS_SABOTAGE")
+
+
+def use_own_locks():
+    """Locks that all nodes shared would prevent the very overlaps that fencing must prevent."""
+    from aurora_hosting.supervisor import locks
+
+    replace(locks, "_folder", lambda: os.environ["CHAOS_LOCKS"])
+
+
+def confine_faketime():
+    """It breaks `time.sleep` where it leaves the monotonic clock alone, so only the node has it."""
+    del os.environ["LD_PRELOAD"]
+    time.sleep = lambda seconds: select.select([], [], [], seconds)
+
+
+def never_freeze():
+    from aurora_hosting.node.timing import Timing
+
+    replace(Timing, "freeze_after", lambda *_: 3600.0)
+
+
+def accept_stale_claims():
+    from aurora_hosting.node.worker import Worker
+    from aurora_hosting.store import attempts
+    from aurora_schema.tables import runs
+
+    checked = attempts._claims
+
+    def unchecked(terms, **more):
+        given, owned = checked(terms, **more)
+        return given, owned | ((runs.c.id == given.c.id) & runs.c.node_id.is_not(None))
+
+    replace(attempts, "_claims", unchecked)
+    replace(Worker, "_disown", lambda *_: None)
+
+
+def replace(owner, name, value):
+    if not hasattr(owner, name):
+        sys.exit(f"{owner.__name__}.{name} is gone. Update {__file__}.")
+    setattr(owner, name, value)
+
+
+if "aurora_hosting.supervisor.main" in sys.orig_argv:
+    use_own_locks()
+elif "aurora_hosting.cli.node_command" in sys.orig_argv:
+    use_own_locks()
+    if "faketime" in os.environ.get("LD_PRELOAD", ""):
+        confine_faketime()
+    if SABOTAGE:
+        globals()[SABOTAGE]()

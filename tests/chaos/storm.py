@@ -1,0 +1,84 @@
+"""Draws faults from a seed, and lets them overlap."""
+
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from random import Random
+
+from tests.chaos.faults import ERROR_TRIGGERS, FAULTS
+from tests.chaos.machines import LEASE
+
+MEAN_GAP = 0.8
+MOST_AT_ONCE = 4
+
+
+class Storm:
+    """The seed fixes the faults and their lengths. What each one hits depends on timing too."""
+
+    def __init__(self, world, random, only=()):
+        self.counts = Counter()
+        self._world = world
+        self._random = random
+        self._faults = [
+            fault
+            for fault in FAULTS
+            if fault.applies(world) and (fault.name in only if only else fault.weight)
+        ]
+        if not self._faults:
+            raise SystemExit("None of these faults applies to this database.")
+        self._busy = set()
+        self._changed = threading.Condition()
+        if world.postgres:
+            world.query(ERROR_TRIGGERS)
+
+    def rage(self, count, stop):
+        """Returns once so many faults have struck, or `stop` is set, and all is mended."""
+        weights = [fault.weight or 3 for fault in self._faults]
+        with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
+            active = []
+            while self.counts.total() < count and not stop.is_set():
+                [fault] = self._random.choices(self._faults, weights)
+                random = Random(self._random.random())
+                # Most lengths are near the lease, where the close calls are.
+                seconds = LEASE * random.triangular(0, 2.6, 1.1)
+                stop.wait(random.uniform(0, 2 * MEAN_GAP))
+                machine, parts = self._reserve(fault, random)
+                struck = threading.Event()
+                job = pool.submit(self._strike, fault, machine, parts, seconds, random, struck)
+                struck.wait()
+                active = [each for each in [*active, job] if not each.done() or each.result()]
+            for job in active:
+                job.result()
+
+    def _reserve(self, fault, random):
+        machines = random.sample(self._world.machines, len(self._world.machines))
+        with self._changed:
+            while True:
+                master = self._world.master() if fault.target == "master" else None
+                for machine in [master] if master else machines:
+                    needed = machines if fault.target == "all" else [machine]
+                    parts = {(fault.part, each.name) for each in needed}
+                    if self._busy.isdisjoint(parts):
+                        self._busy |= parts
+                        return machine, parts
+                self._changed.wait(0.3)
+
+    def _strike(self, fault, machine, parts, seconds, random, struck):
+        where = "all" if fault.target == "all" else machine.name
+        try:
+            for _ in fault.act(self._world, machine, random):
+                self.counts[fault.name] += 1
+                self._note(f"{fault.name} {where} for {seconds:.2f} s")
+                struck.set()
+                time.sleep(seconds)
+            self._note(f"{fault.name} {where} is over")
+        finally:
+            struck.set()
+            with self._changed:
+                self._busy -= parts
+                self._changed.notify()
+
+    def _note(self, text):
+        with (self._world.folder / "faults").open("a") as file:
+            print(f"{time.monotonic():.3f} {time.time():.3f} {text}", file=file)

@@ -1,0 +1,79 @@
+"""Each check can fail: true evidence is spoilt in one way at a time."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from aurora_hosting.instants import SECOND
+from aurora_hosting.options import Options
+from tests.chaos.checker import CHECKS, check
+from tests.chaos.evidence import Evidence, Execution, Row
+from tests.chaos.load import Receipts
+
+
+def execution(run, attempt, first, last, **events):
+    return Execution(run, attempt, f"{run}.{attempt}", "m1", first, 0, last, 0, events)
+
+
+def true_evidence():
+    """Run 1 completed in its second attempt, and run 2 a second later in its first."""
+    first = Row(1, "Completed", 2, 7, SECOND, None, '{"ticket": 1}', '"1.2"', None, "job")
+    second = Row(2, "Completed", 1, 7, 2 * SECOND, None, "{}", '"2.1"', None, "job")
+    told = SimpleNamespace(id=1, status="New", parameters={"ticket": 1})
+    return Evidence(
+        runs={1: first, 2: second},
+        options={"job": Options("UTC", cron=["* * * * * *"], missed="all", retries=1)},
+        executions={
+            1: [execution(1, 1, 0, 9), execution(1, 2, 10, 19, end="2")],
+            2: [execution(2, 1, 20, 29, end="0")],
+        },
+        lines={(1, 1): ["1 0"], (1, 2): ["2 0", "2 1"]},
+        masters={1: ["m1"], 2: ["m2"]},
+        tracebacks=[],
+        receipts=Receipts({1: told}),
+    )
+
+
+def row(run_id, **changes):
+    return lambda e: e.runs.update({run_id: e.runs[run_id]._replace(**changes)})
+
+
+def retries(count):
+    return lambda e: e.options.update(job=replace(e.options["job"], retries=count))
+
+
+SPOILERS = [
+    ("no_run_is_lost", lambda e: e.runs.pop(1)),
+    ("no_run_is_lost", row(1, parameters='{"ticket": 5}')),
+    ("no_run_is_lost", lambda e: setattr(e.receipts.runs[1], "status", "Cancelled")),
+    ("a_start_makes_one_run", row(2, parameters='{"ticket": 1}')),
+    ("a_start_makes_one_run", lambda e: e.receipts.keys.update(key={1, 2})),
+    ("each_due_time_is_queued_once", row(2, due_at=SECOND)),
+    ("each_due_time_is_queued_once", row(2, due_at=3 * SECOND)),
+    ("attempts_do_not_overlap", lambda e: setattr(e.executions[1][0], "last", 11)),
+    ("single_instances_do_not_overlap", lambda e: setattr(e.executions[1][1], "last", 21)),
+    ("retries_bound_executions", retries(0)),
+    ("retries_bound_executions", lambda e: e.executions[2].append(execution(2, 1, 30, 31))),
+    ("endings_are_true", lambda e: e.executions[2][0].events.clear()),
+    ("endings_are_true", row(1, result='"1.1"')),
+    ("endings_are_true", row(2, status="Error", error="It failed.")),
+    ("endings_are_true", row(2, status="Cancelled")),
+    ("every_run_ends", row(2, status="Running")),
+    ("lines_are_stored_once", lambda e: e.lines[1, 1].append("1 0")),
+    ("lines_are_stored_once", lambda e: e.lines[1, 2].pop()),
+    ("each_epoch_has_one_master", lambda e: e.masters[2].append("m1")),
+    ("nodes_do_not_raise", lambda e: e.tracebacks.append("m1")),
+]
+
+
+@pytest.mark.parametrize(("name", "spoil"), SPOILERS)
+def test_a_breach_is_found(name, spoil):
+    evidence = true_evidence()
+    assert not check(evidence)
+    spoil(evidence)
+    assert name in check(evidence)
+
+
+def test_every_check_is_shown_to_fail():
+    assert {name for name, _ in SPOILERS} == {each.__name__ for each in CHECKS}

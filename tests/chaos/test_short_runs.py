@@ -1,0 +1,20 @@
+from tests.chaos.runner import run_chaos
+from tests.chaos.world import World
+from tests.rigs.postgres import Postgres
+
+
+def survives(world, **size):
+    report = run_chaos(world, nodes=3, **size)
+    print(report)
+    assert not report.violations
+    assert report.figures["runs"]["Completed"] > size["runs"] / 2
+
+
+def test_promises_hold_on_postgresql(needs_postgres, tmp_path):
+    with Postgres() as own_server, World(tmp_path, own_server) as world:
+        survives(world, seed=1, faults=18, runs=1000)
+
+
+def test_promises_hold_on_sqlite(tmp_path):
+    with World(tmp_path) as world:
+        survives(world, seed=1, faults=9, runs=500)
