@@ -4,12 +4,13 @@ import math
 
 from loguru import logger
 
-from aurora_hosting.instants import micros
+from aurora_hosting.instants import SECOND, micros
 from aurora_hosting.node.contact import Contact
 from aurora_hosting.node.timing import Timing
 from aurora_hosting.store import lease as leases
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.lease import Lease
+from aurora_hosting.supervisor import clock
 
 
 class Election:
@@ -18,10 +19,13 @@ class Election:
         self._node = node
         self._length = micros(timing.lease)
         self._contact = contact
+        self._stands_from = 0.0
         self.is_master = False
         self.next_chance = math.inf  # the local time at which another's lease runs out
 
     def stand(self, lease: Lease) -> None:
+        if clock.now() < self._stands_from:
+            return
         if lease.holder != self._node and lease.is_free:
             lease = leases.take_if_free(self._database, self._node, self._length, lease)
         was_master, self.is_master = self.is_master, lease.holder == self._node
@@ -32,6 +36,11 @@ class Election:
             logger.info("This node is the master, in epoch {}.", lease.epoch)
         elif was_master and not self.is_master:
             logger.warning("Another node has taken over as master.")
+
+    def step_aside(self, lease: Lease) -> None:
+        """For the length of a lease, so that another node gets its chance."""
+        self._stands_from = clock.now() + self._length / SECOND
+        self.withdraw(lease)
 
     def withdraw(self, lease: Lease) -> None:
         self.is_master, self.next_chance = False, math.inf

@@ -6,6 +6,7 @@ The heartbeat is a step of the same loop as the work, so a node that cannot work
 import math
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from loguru import logger
@@ -29,6 +30,8 @@ from aurora_hosting.store.nodes import NodeState
 from aurora_hosting.store.statements import ConflictError
 from aurora_hosting.supervisor import clock
 from aurora_hosting.supervisor.handle import Supervisor
+
+MOST_FRUITLESS_BEATS = 6  # in a row, each followed by work that the database did not take
 
 
 class Loop:
@@ -54,6 +57,7 @@ class Loop:
         prefers_itself = settings.scheduler.placement == "PreferMaster"
         self._master = Master(database, node, timing, contact, prefers_itself=prefers_itself)
         self._next_beat = 0.0
+        self._fruitless_beats = 0
         self._needs_look = False
         self._is_in_touch = True
         self._has_killed = False
@@ -80,6 +84,9 @@ class Loop:
             except DatabaseUnavailableError as error:
                 self._note_outage(error)
                 if self._worker.is_idle and not self._worker.takes_work:
+                    # One more try, on a new connection, spares the others the wait for a lease.
+                    with suppress(DatabaseUnavailableError, ConflictError):
+                        nodes.leave(self._database, self._node)
                     return
             except ConflictError:
                 raise AuroraError(
@@ -107,13 +114,22 @@ class Loop:
         if self._needs_look:
             self._needs_look = False
             self._worker.reconcile()
+        self._fruitless_beats = 0
+        if not self._is_in_touch:
+            self._is_in_touch = True
+            logger.info("Back in touch with the database.")
 
     def _beat(self) -> None:
-        state = NodeState.ACTIVE if self._worker.takes_work else NodeState.DRAINING
+        is_stalled = self._fruitless_beats >= MOST_FRUITLESS_BEATS
+        is_fit = self._worker.takes_work and not is_stalled
+        state = NodeState.ACTIVE if is_fit else NodeState.DRAINING
         health = measure_health()
         sent = clock.now()
         lease = nodes.beat(self._database, self._node, state, health, micros(self._timing.lease))
         self._contact.beat(lease.now, sent, clock.now())
+        self._fruitless_beats += 1
+        if is_stalled:
+            self._election.step_aside(lease)
         # Runs that were given away must be killed before the touch resumes the rest.
         self._worker.reconcile()
         self.supervisor.touch(sent)
@@ -123,9 +139,6 @@ class Loop:
             self._election.withdraw(lease)
         self._next_beat = min(sent + self._timing.heartbeat, self._election.next_chance)
         self._master.next_round = 0
-        if not self._is_in_touch:
-            self._is_in_touch = True
-            logger.info("Back in touch with the database.")
 
     def _lead(self) -> None:
         try:
