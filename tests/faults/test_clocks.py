@@ -1,0 +1,100 @@
+"""Clocks that are wrong or step. On SQLite the nodes' clock is the database's too."""
+
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from tests.faults.rig import (
+    LEASE,
+    Ticker,
+    clock_missed_nothing,
+    heartbeats,
+    publish_clock,
+    start_pair,
+)
+from tests.rigs.waiting import until
+
+SKEWED = [sys.executable, str(Path(__file__).with_name("skewed_node.py"))]
+TEN_MINUTES, DAY = 600, 86_400
+
+
+class Clock:
+    def __init__(self, path, offset):
+        self._path = path
+        self.options = {"command": SKEWED, "environment": {"CLOCK_OFFSET": str(path)}}
+        self.set(offset)
+
+    def set(self, offset):
+        draft = self._path.with_suffix(".draft")
+        draft.write_text(str(offset))
+        draft.replace(self._path)
+
+
+def test_nodes_whose_clocks_disagree_and_step_go_by_the_databases(remote):
+    fast, slow = Clock(remote.folder / "a", TEN_MINUTES), Clock(remote.folder / "b", -TEN_MINUTES)
+    first = remote.start_node("a", LeaseSeconds=LEASE, Placement="PreferMaster", **fast.options)
+    remote.master()
+    remote.start_node("b", LeaseSeconds=LEASE, **slow.options)
+    ticker = Ticker(remote, retries=1, timeout="5m")
+    ticker.executor()
+    publish_clock(remote)
+    fast.set(-TEN_MINUTES)
+    slow.set(TEN_MINUTES)
+    heartbeats(remote, "b", LEASE)
+    clock_missed_nothing(remote)
+    assert (remote.master(), ticker.run.attempt) == ("a", 1)
+    remote.client.stop("clock")
+    first.kill()
+    ticker.executor(2)
+    run = ticker.completes(2)
+    times = [run.started_at, run.finished_at, *(log.logged_at for log in remote.client.logs(run))]
+    assert all(abs(at - run.created_at) < timedelta(minutes=5) for at in times)
+
+
+@pytest.mark.parametrize(("before", "after"), [(TEN_MINUTES, 0), (0, TEN_MINUTES)])
+def test_a_step_of_the_databases_clock_loses_no_node_and_delays_no_failover(local, before, after):
+    clock = Clock(local.folder / "clock", before)
+    first, _ = start_pair(local, **clock.options)
+    local.client.set_node_tags("b", "b")
+    tickers = [Ticker(local, "a", retries=1), Ticker(local, "b", tags="b", retries=1)]
+    for ticker in tickers:
+        ticker.executor()
+    clock.set(after)
+    heartbeats(local, "b", 0)
+    heartbeats(local, "b", LEASE)
+    assert [ticker.run.attempt for ticker in tickers] == [1, 1]
+    tickers[1].completes()
+    first.kill()
+    assert tickers[0].completes(2).node == "b"
+
+
+def test_a_node_that_died_before_the_clock_was_set_back_is_still_given_up(local):
+    clock = Clock(local.folder / "clock", TEN_MINUTES)
+    first, _ = start_pair(local, **clock.options)
+    ticker = Ticker(local, retries=1)
+    ticker.executor()
+    first.kill()
+    clock.set(0)
+    assert ticker.completes(2).node == "b"
+
+
+def test_a_cluster_that_was_down_for_a_day_catches_up_by_each_rule(local):
+    node = local.start_node("a")
+    ticker = Ticker(local, retries=1)
+    ticker.executor()
+    node.kill()
+    # Half an hour away, so that no due time falls within the test.
+    hourly = f"{(datetime.now(UTC).minute + 30) % 60} * * * *"
+    for rule in ("once", "skip", "all"):
+        first = local.publish(rule, cron=hourly, timezone="UTC", missed=rule).next_run_at
+    missed = [first + timedelta(hours=hours) for hours in reversed(range(24))]
+    clock = Clock(local.folder / "clock", DAY)
+    local.start_node("b", LeaseSeconds=LEASE, **clock.options)
+    ticker.completes(2)
+    until(lambda: len(local.client.runs("all", status="Completed")) == 24)
+    assert [run.due_at for run in local.client.runs("all")] == missed
+    assert [local.finished(run).due_at for run in local.client.runs("once")] == missed[:1]
+    assert local.client.runs("skip") == []
+    assert local.client.workflow("skip").next_run_at == first + timedelta(days=1)
