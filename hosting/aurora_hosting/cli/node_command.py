@@ -2,23 +2,26 @@
 
 import sys
 import threading
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from aurora_config.errors import ConfigError
 from aurora_config.tags import parse_tags
-from aurora_hosting.errors import AuroraError, InputError
+from aurora_hosting.cli.invocation import invoke, new_app
+from aurora_hosting.cli.options import Connection
+from aurora_hosting.cli.wiring import spread
+from aurora_hosting.errors import AuroraError
 
 if TYPE_CHECKING:
     from aurora_config.settings import Settings
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app = new_app()
 
 
 @app.command()
+@spread
 def node(
+    connection: Connection,
     name: Annotated[
         str | None, typer.Option(help="Default: the first free of HOST, HOST-2, ...")
     ] = None,
@@ -29,22 +32,15 @@ def node(
         int | None,
         typer.Option(min=1, max=10_000, help="Runs at once. Default: four for each core."),
     ] = None,
-    hostgroup: Annotated[
-        str | None, typer.Option(help="Also read appsettings.GROUP.json, and add the tag GROUP.")
-    ] = None,
     execute: Annotated[
         str | None,
         typer.Option(
             "--executeWorkflow", metavar="ID_OR_NAME", help="Make one run here, and exit."
         ),
     ] = None,
-    db: Annotated[str | None, typer.Option(help="A connection string or URL.")] = None,
-    config: Annotated[Path | None, typer.Option(help="In place of ./appsettings.json.")] = None,
 ) -> None:
     """Join the cluster and run its workflows, until Ctrl+C or SIGTERM."""
-    from aurora_config.settings import load_settings
-
-    settings = load_settings(config=config, hostgroup=hostgroup, connection=db)
+    settings = connection.settings()
     if execute is not None:
         raise typer.Exit(_execute(settings, execute))
     wanted = settings.scheduler.custom_tags if tags is None else parse_tags(tags)
@@ -96,11 +92,7 @@ def _execute(settings: "Settings", id_or_name: str) -> int:
 
 
 def main() -> None:
-    try:
-        app()
-    except (AuroraError, ConfigError) as error:
-        print(error, file=sys.stderr)
-        sys.exit(getattr(error, "exit_code", InputError.exit_code))
+    sys.exit(invoke(app, "aurora-node", sys.argv[1:]))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""The commands of `aurora`, by subject. `cli/main.py` gives each its name."""

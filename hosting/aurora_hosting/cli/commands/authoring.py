@@ -1,0 +1,126 @@
+"""Commands for writing a workflow. None of them needs a database."""
+
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from aurora_hosting.cli.invocation import INTERRUPTED, stop_signals_as_interrupts
+from aurora_hosting.cli.options import (
+    Entry,
+    Include,
+    ProcessOptions,
+    ScriptArguments,
+    Shared,
+    Source,
+    Text,
+)
+from aurora_hosting.cli.output import fields, note
+from aurora_hosting.cli.views.runs import result, took
+from aurora_hosting.cli.views.values import command_line, due_time
+from aurora_hosting.cli.views.workflows import bundle_contents
+from aurora_hosting.errors import InputError
+from aurora_hosting.models import Status
+
+
+def init(
+    shared: Shared,
+    folder: Annotated[Path, Argument(metavar="DIR", help="Made if it is missing.")] = Path(),
+) -> None:
+    """Write a starter workflow and its test."""
+    from aurora_hosting.starter import write_starter
+
+    workflow, test = write_starter(folder)
+    steps = [
+        ("Try it here", ["aurora", "run", str(workflow), "-p", "name=Ada"]),
+        ("Test it", ["python", "-m", "pytest", str(test)]),
+        ("Publish it", ["aurora", "publish", str(workflow)]),
+        ("Start a node", ["aurora-node"]),
+        ("Run it there", ["aurora", "start", workflow.stem, "--wait"]),
+    ]
+    shared.answer(
+        {"files": [str(workflow), str(test)]},
+        [f"Wrote {workflow} and {test}.\n", *fields((s, command_line(c)) for s, c in steps)],
+    )
+
+
+def run(
+    shared: Shared,
+    options: ProcessOptions,
+    arguments: ScriptArguments,
+    path: Source,
+    entry: Entry = None,
+    include: Include = None,
+) -> None:
+    """Run a script, folder or bundle here, with no node."""
+    from aurora_hosting.local import run_here
+
+    def show(source: str, line: str) -> None:
+        is_output = source == "stdout" and not shared.json
+        print(line, file=sys.stdout if is_output else sys.stderr, flush=True)
+
+    with stop_signals_as_interrupts():
+        ended = run_here(
+            path, show, entry=entry, include=include or (), **options.keywords(arguments)
+        )
+    note(f"{ended.workflow} ended {ended.status} after {took(ended)}. {ended.error or ''}".strip())
+    if ended.folder:
+        note(f"The files that it wrote are in {ended.folder}")
+    shared.answer(ended, fields([("Result", result(ended))]))
+    raise Exit({Status.COMPLETED: 0, Status.CANCELLED: INTERRUPTED}.get(ended.status, 1))
+
+
+def build(
+    shared: Shared,
+    path: Source,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="FILE.awfc", help="Where to write the bundle.")
+    ],
+    entry: Entry = None,
+    include: Include = None,
+) -> None:
+    """Bundle a script or folder into one file."""
+    from aurora_hosting.bundles.archive import SUFFIX
+    from aurora_hosting.bundles.build import build
+
+    if output.suffix.lower() != SUFFIX:
+        raise InputError(f"A bundle's name ends in {SUFFIX}. Try -o {output.stem}{SUFFIX}.")
+    if path.suffix.lower() == SUFFIX and path.is_file():
+        raise InputError(f"{path} is built already. Publish it, or run it.")
+    bundle = build(path, output, entry=entry, include=include or ())
+    files = list(bundle.manifest.files)
+    shared.answer(
+        {
+            "path": str(bundle.path),
+            "name": bundle.manifest.name,
+            "sha256": bundle.sha256,
+            "size": bundle.size,
+            "files": files,
+            "left_out": bundle.left_out,
+        },
+        [
+            f"Built {bundle.manifest.name} into {bundle.path} ({bundle.size:,} bytes).",
+            f"SHA-256 {bundle.sha256}\n",
+            *bundle_contents(files, bundle.left_out),
+        ],
+    )
+
+
+def list_due_times(
+    shared: Shared,
+    expression: Annotated[str, Argument(metavar="EXPR", help='In quotes, as "0 6 * * MON-FRI".')],
+    timezone: Annotated[Text, Option(metavar="ZONE", help="Default: this machine's.")] = None,
+    after: Annotated[Text, Option(metavar="TIME", help="Default: now.")] = None,
+    count: Annotated[int, Option(metavar="N", min=1, max=10_000, help="How many.")] = 5,
+) -> None:
+    """Print when a cron expression is due."""
+    from aurora_hosting.schedules.times import local_zone_name, parse_time, parse_zone
+    from aurora_hosting.schedules.upcoming import next_times
+
+    zone = local_zone_name() if timezone is None else parse_zone(timezone).key
+    now = datetime.now(UTC)
+    start = now if after is None else parse_time(after, zone, now)
+    times = next_times([expression], zone, start, count)
+    shared.answer(times, (f"{due_time(time, zone)} ({zone})" for time in times))

@@ -1,0 +1,76 @@
+"""The demo, as it is told on a terminal."""
+
+import time
+from contextlib import closing
+
+from aurora_hosting.cli.invocation import stop_signals_as_interrupts
+from aurora_hosting.cli.options import Shared
+from aurora_hosting.cli.output import Line, Lines, Span, styled, table
+from aurora_hosting.cli.views.values import command_line, state
+from aurora_hosting.demo import scenes
+
+
+def demo(shared: Shared) -> None:
+    """Watch three real nodes run workflows and survive a crash.
+
+    It works in a temporary folder, and reads neither your settings nor your database.
+    """
+    from aurora_hosting.demo.story import tell
+
+    began = time.monotonic()
+    checked, chapters = [], 0
+    shared.say(styled("Aurora Hosting: a real cluster on this machine, for half a minute", "bold"))
+    with stop_signals_as_interrupts(), closing(tell()) as story:
+        for scene in story:
+            if isinstance(scene, scenes.Chapter):
+                chapters += 1
+                shared.say("", styled(f"{chapters}. {scene.title}", "bold cyan"))
+            else:
+                shared.say(*map(_indented, _lines(scene)))
+            if isinstance(scene, scenes.Checked):
+                checked.append(scene.fact)
+    seconds = round(time.monotonic() - began, 1)
+    shared.say(
+        "",
+        styled(f"All {len(checked)} checks passed in {seconds:.0f} s.", "bold green"),
+        "Your turn: `aurora init` writes a first workflow, and says what to do with it.",
+    )
+    shared.answer({"checks": checked, "seconds": seconds})
+
+
+def _indented(line: Line) -> Line:
+    return line and [Span("   "), *([Span(line)] if isinstance(line, str) else line)]
+
+
+def _lines(scene: scenes.Scene) -> Lines:
+    """The tables are narrower than the commands' own, so that they fit any terminal."""
+    match scene:
+        case scenes.Checked(fact):
+            return [[Span("ok ", "bold green"), Span(fact)]]
+        case scenes.Started(name, parameters):
+            flags = [word for pair in parameters.items() for word in ("-p", "=".join(pair))]
+            return [styled(f"$ {command_line(['aurora', 'start', name, *flags])}", "yellow")]
+        case scenes.Output(node, line):
+            return [[Span(f"{node:>7} | ", "dim"), Span(line)]]
+        case scenes.Nodes(nodes):
+            return table(
+                ["NODE", "PID", "ROLE", "STATE", "TAGS"],
+                (
+                    [n.name, str(n.pid), state(n.role), state(n.state), ";".join(n.tags)]
+                    for n in nodes
+                ),
+            )
+        case scenes.Workflows(workflows):
+            return table(
+                ["WORKFLOW", "TAGS", "RETRIES", "SCHEDULE"],
+                ([w.name, ";".join(w.tags), str(w.retries), w.schedule] for w in workflows),
+            )
+        case scenes.Runs(runs):
+            return table(
+                ["RUN", "WORKFLOW", "STATUS", "ATTEMPT", "NODE"],
+                (
+                    [str(r.id), r.workflow, state(r.status), str(r.attempt), r.node or ""]
+                    for r in runs
+                ),
+            )
+    return [str(scene)]

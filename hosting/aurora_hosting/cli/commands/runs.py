@@ -1,0 +1,157 @@
+"""Commands that start, control and show runs."""
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from aurora_hosting.cli.options import Name, Parameters, RunId, ScriptArguments, Shared, Text
+from aurora_hosting.cli.output import note, to_json
+from aurora_hosting.cli.views.nodes import node_table
+from aurora_hosting.cli.views.runs import run_details, run_table
+from aurora_hosting.cli.watching import NOT_ENDED, live_runs, wait_and_explain, wait_briefly
+from aurora_hosting.errors import InputError
+from aurora_hosting.models import LogLine, Run, Status
+
+if TYPE_CHECKING:
+    from aurora_hosting.client import Client
+
+OVERVIEW_RUNS = 20
+
+Wait = Annotated[bool, Option("--wait", help="Wait for its end. Exit 1 unless it completes.")]
+
+
+def start(
+    shared: Shared,
+    arguments: ScriptArguments,
+    name: Name,
+    parameters: Parameters = None,
+    title: Annotated[
+        Text, Option(metavar="TEXT", help="While a run with this title is live, return that one.")
+    ] = None,
+    key: Annotated[
+        Text, Option(metavar="TEXT", help="If a run was ever started with this key, return it.")
+    ] = None,
+    wait: Wait = False,
+) -> None:
+    """Queue a run of a workflow."""
+    from aurora_hosting.parameters import parse_assignments
+
+    values = parse_assignments(parameters or ())
+    with shared.client() as client:
+        run = client.submit(name, values, title=title, key=key, arguments=arguments)
+        _report_start(shared, client, run, wait=wait)
+
+
+def retry(
+    shared: Shared,
+    run_id: RunId,
+    same_version: Annotated[bool, Option("--same-version", help="Use the run's code.")] = False,
+    latest: Annotated[bool, Option("--latest", help="Use the newest code.")] = False,
+    wait: Wait = False,
+) -> None:
+    """Queue a new run like one that has ended."""
+    if same_version and latest:
+        raise InputError("Choose one of --same-version and --latest.")
+    with shared.client() as client:
+        run = client.retry(run_id, latest=latest if latest or same_version else None)
+        _report_start(shared, client, run, wait=wait)
+
+
+def cancel(shared: Shared, run_id: RunId) -> None:
+    """Cancel a run, and end its processes."""
+    with shared.client() as client:
+        [run] = wait_briefly(client, [client.cancel(run_id)])
+    shared.say(_standing(run, client))
+    if not run.ended:
+        shared.say(*filter(None, [run.reason, NOT_ENDED]))
+    elif run.status != Status.CANCELLED:
+        shared.say("It ended before it could be cancelled.")
+    shared.answer(run)
+    raise Exit(int(run.ended and run.status != Status.CANCELLED))
+
+
+def list_runs(
+    shared: Shared,
+    name: Annotated[Text, Argument(metavar="NAME", help="Only this workflow's.")] = None,
+    status: Annotated[
+        Text, Option("--status", metavar="STATUS", help=f"One of {', '.join(Status)}.")
+    ] = None,
+    limit: Annotated[int, Option(metavar="N", help="At most so many.")] = 50,
+) -> None:
+    """List runs, newest first."""
+    with shared.client() as client:
+        runs = client.runs(name, status=status, limit=limit)
+    shared.answer(runs, run_table(runs) if runs else ["No runs were found."])
+
+
+def status(
+    shared: Shared,
+    run_id: Annotated[int | None, Argument(metavar="RUN", help="A run's id.")] = None,
+) -> None:
+    """Show a run, or an overview of nodes and live runs."""
+    with shared.client() as client:
+        if run_id is None:
+            _overview(shared, client)
+            return
+        run, attempts = client.run(run_id), client.attempts(run_id)
+    shared.answer({**vars(run), "attempts": attempts}, run_details(run, attempts))
+
+
+def logs(
+    shared: Shared,
+    target: Annotated[
+        str, Argument(metavar="RUN_OR_NAME", help="A workflow's name means its latest run.")
+    ],
+    follow: Annotated[bool, Option("-f", "--follow", help="Go on until the run ends.")] = False,
+    tail: Annotated[int | None, Option(metavar="N", help="Only the last lines.")] = None,
+    attempt: Annotated[int | None, Option(metavar="N", help="Only this attempt's.")] = None,
+) -> None:
+    """Print what a run wrote."""
+    run_or_name = int(target) if re.fullmatch(r"\s*[0-9]{1,30}\s*", target) else target
+    with shared.client() as client:
+        lines = client.logs(run_or_name, follow=follow, tail=tail, attempt=attempt)
+        if shared.json:
+            _print_json_array(lines, flush=follow)
+        else:
+            for line in lines:
+                print(line.line, flush=follow)
+
+
+def _print_json_array(lines: Iterable[LogLine], *, flush: bool) -> None:
+    """Streams, and is valid even when it is cut short."""
+    print("[", end="")
+    try:
+        for number, line in enumerate(lines):
+            print(f"{',' if number else ''}\n  {to_json(line)}", end="", flush=flush)
+    finally:
+        print("\n]")
+
+
+def _standing(run: Run, client: "Client") -> str:
+    return f"Run {run.id} of {run.workflow} is {run.status} in {client.database}."
+
+
+def _report_start(shared: Shared, client: "Client", run: Run, *, wait: bool) -> None:
+    shared.say(_standing(run, client))
+    if not wait:
+        hint = f"Follow it with `aurora logs {run.id} --follow`, or see `aurora status {run.id}`."
+        shared.answer(run, filter(None, [run.reason, hint]))
+        return
+    try:
+        run = wait_and_explain(client, run)
+    except KeyboardInterrupt:
+        note(f"Run {run.id} goes on. `aurora cancel {run.id}` ends it.")
+        raise
+    shared.answer(run, ["", *run_details(run, client.attempts(run))])
+    raise Exit(int(run.status != Status.COMPLETED))
+
+
+def _overview(shared: Shared, client: "Client") -> None:
+    nodes, runs = client.nodes(), live_runs(client)
+    lines = [f"Database: {client.database}\n", *node_table(nodes), ""]
+    lines += run_table(runs[:OVERVIEW_RUNS]) if runs else ["No run is live."]
+    if len(runs) > OVERVIEW_RUNS:
+        lines.append("There are more. `aurora runs --status STATUS` lists them.")
+    shared.answer({"database": client.database, "nodes": nodes, "runs": runs}, lines)

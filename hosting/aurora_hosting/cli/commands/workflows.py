@@ -1,0 +1,145 @@
+"""Commands that publish, change and show workflows."""
+
+from typing import Annotated
+
+from typer import Option
+
+from aurora_hosting.cli.options import (
+    Entry,
+    ExecutionOptions,
+    Include,
+    Name,
+    Reset,
+    ScriptArguments,
+    Shared,
+    Source,
+    Text,
+)
+from aurora_hosting.cli.views.runs import run_table
+from aurora_hosting.cli.views.values import command_line, count
+from aurora_hosting.cli.views.workflows import (
+    bundle_contents,
+    skip_table,
+    workflow_details,
+    workflow_table,
+)
+from aurora_hosting.cli.watching import NOT_ENDED, live_runs, wait_briefly
+from aurora_hosting.errors import InputError
+
+RECENT = 10
+
+
+def publish(
+    shared: Shared,
+    options: ExecutionOptions,
+    arguments: ScriptArguments,
+    path: Source,
+    name: Annotated[
+        Text, Option("--name", metavar="NAME", help="Default: the function's, file's or folder's.")
+    ] = None,
+    entry: Entry = None,
+    include: Include = None,
+    paused: Annotated[bool, Option("--paused", help="Start nothing until it is resumed.")] = False,
+    reset: Reset = False,
+) -> None:
+    """Store a script, folder or bundle as a workflow.
+
+    A flag overrides the code's @workflow(...), and stays in force until --reset.
+    """
+    with shared.client() as client:
+        published = client.publish(
+            path,
+            name=name,
+            entry=entry,
+            include=include or (),
+            paused=paused,
+            reset=reset,
+            **options.keywords(arguments),
+        )
+    unchanged = "" if published.new_version else " Its code is unchanged."
+    shared.say(
+        f"Published {published.name}, version {published.version}, to {client.database}.{unchanged}"
+    )
+    lines = ["", *bundle_contents(published.files, published.left_out)]
+    lines += ["", *workflow_details(published)]
+    if run := published.queued_run:
+        lines.append(f"Run {run} is queued. Follow it with `aurora logs {run} --follow`.")
+    shared.answer(published, lines)
+
+
+def set_options(
+    shared: Shared,
+    options: ExecutionOptions,
+    arguments: ScriptArguments,
+    name: Name,
+    reset: Reset = False,
+) -> None:
+    """Change a workflow's options, from its next run on.
+
+    The value `none` lifts a limit, and --reset goes back to the code's options.
+    """
+    if options == ExecutionOptions() and arguments is None and not reset:
+        raise InputError("Give an option to set, such as --retries 3. See `aurora set --help`.")
+    with shared.client() as client:
+        workflow = client.set(name, reset=reset, **options.keywords(arguments))
+    shared.say(f"Set the options of {workflow.name} in {client.database}.")
+    shared.answer(workflow, ["", *workflow_details(workflow)])
+
+
+def pause(shared: Shared, name: Name) -> None:
+    """Start no new runs of a workflow."""
+    with shared.client() as client:
+        workflow = client.pause(name)
+    shared.say(f"Paused {workflow.name} in {client.database}. Runs that have begun go on.")
+    shared.answer(workflow)
+
+
+def resume(shared: Shared, name: Name) -> None:
+    """Let a paused or stopped workflow run again."""
+    with shared.client() as client:
+        workflow = client.resume(name)
+    shared.say(f"Resumed {workflow.name} in {client.database}.")
+    shared.answer(workflow, ["", *workflow_details(workflow)])
+
+
+def stop(shared: Shared, name: Name) -> None:
+    """Pause a workflow and cancel its live runs."""
+    with shared.client() as client:
+        before = live_runs(client, name)
+        name = client.stop(name).name
+        remaining = [run for run in wait_briefly(client, live_runs(client, name)) if not run.ended]
+        runs = [client.run(run) for run in before]
+        workflow = client.workflow(name)
+    undo = command_line(["aurora", "resume", name])
+    shared.say(f"Stopped {name} in {client.database}. It is paused until `{undo}`.")
+    if remaining:
+        shared.say(f"{count(len(remaining), 'run')} did not end yet. {NOT_ENDED}")
+    shared.answer(workflow, ["", *run_table(runs)] if runs else [])
+
+
+def delete(shared: Shared, name: Name) -> None:
+    """Delete a workflow with its versions and history."""
+    with shared.client() as client:
+        workflow = client.workflow(name)
+        client.delete(workflow.name)
+    shared.say(f"Deleted {workflow.name} and its history from {client.database}.")
+    shared.answer(workflow)
+
+
+def list_workflows(shared: Shared) -> None:
+    """List the workflows."""
+    with shared.client() as client:
+        workflows = client.workflows()
+    shared.answer(workflows, workflow_table(workflows))
+
+
+def show(shared: Shared, name: Name) -> None:
+    """Show a workflow's options, due times and recent runs."""
+    with shared.client() as client:
+        workflow = client.workflow(name)
+        runs = client.runs(workflow.name, limit=RECENT)
+        skips = client.skips(workflow.name, RECENT)
+    lines = [*workflow_details(workflow), "", *(run_table(runs) if runs else ["It has no runs."])]
+    if skips:
+        lines += ["", *skip_table(skips)]
+    shared.answer({**vars(workflow), "runs": runs, "skips": skips}, lines)

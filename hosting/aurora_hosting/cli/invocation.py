@@ -1,0 +1,78 @@
+"""Runs a command, and turns each way in which it can fail into a message and an exit code."""
+
+import errno
+import io
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+
+from aurora_config.errors import ConfigError
+from aurora_hosting.cli.output import note
+from aurora_hosting.errors import AuroraError, InputError
+
+INTERRUPTED = 130
+
+_READER_IS_GONE = errno.EINVAL if sys.platform == "win32" else errno.EPIPE
+
+
+def new_app(description: str | None = None) -> typer.Typer:
+    return typer.Typer(
+        help=description,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # help through rich takes twice as long
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+
+
+def invoke(app: typer.Typer, program: str, arguments: list[str]) -> int:
+    """Arguments are passed explicitly, or on Windows typer would expand `*` and `%NAME%`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        _check_encoding(arguments)
+        exit_code = app(arguments, prog_name=program, standalone_mode=False)
+        sys.stdout.flush()
+        return int(exit_code or 0)
+    except typer.TyperException as error:
+        note(error.format_message())
+        if context := getattr(error, "ctx", None):
+            note(f"See `{context.command_path} --help`.")
+        return error.exit_code
+    except (AuroraError, ConfigError) as error:
+        note(str(error))
+        return getattr(error, "exit_code", InputError.exit_code)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except OSError as error:
+        if error.errno == _READER_IS_GONE:  # Python would try to flush again as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        else:
+            note(str(error))
+        return AuroraError.exit_code
+
+
+@contextmanager
+def stop_signals_as_interrupts() -> Iterator[None]:
+    """For a command that must clean up, however it is told to stop."""
+    known = filter(None, (getattr(signal, n, None) for n in ("SIGTERM", "SIGHUP", "SIGBREAK")))
+    fatal = [number for number in known if signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _check_encoding(arguments: list[str]) -> None:
+    for position, argument in enumerate(arguments, 1):
+        try:
+            argument.encode()
+        except UnicodeEncodeError:
+            raise InputError(f"Argument {position} is not valid text. Give it as UTF-8.") from None

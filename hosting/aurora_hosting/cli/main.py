@@ -1,0 +1,76 @@
+"""The `aurora` command. A command imports what is slow to load only when it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from aurora_hosting import __version__
+from aurora_hosting.cli.commands import authoring, cluster, demo, runs, workflows
+from aurora_hosting.cli.invocation import invoke, new_app
+from aurora_hosting.cli.options import Connection
+from aurora_hosting.cli.wiring import add_command, spread
+
+app = new_app("Publish Python code into a database, and let a cluster of nodes run it.")
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"aurora {__version__}")
+        raise typer.Exit
+
+
+@app.callback(invoke_without_command=True, epilog="New here? Try `aurora demo`.")
+@spread
+def _root(
+    context: typer.Context,
+    connection: Connection,
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    _group(context, connection)
+
+
+def _group(context: typer.Context, connection: Connection) -> None:
+    context.obj = connection.over(context.obj)
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def _add_group(name: str, description: str) -> typer.Typer:
+    group = new_app(description)
+    group.callback(invoke_without_command=True)(spread(_group))
+    app.add_typer(group, name=name)
+    return group
+
+
+add_command(app, "demo", demo.demo)
+add_command(app, "init", authoring.init)
+add_command(app, "run", authoring.run)
+add_command(app, "build", authoring.build)
+add_command(app, "next", authoring.list_due_times)
+add_command(app, "publish", workflows.publish)
+add_command(app, "set", workflows.set_options)
+add_command(app, "pause", workflows.pause)
+add_command(app, "resume", workflows.resume)
+add_command(app, "stop", workflows.stop)
+add_command(app, "delete", workflows.delete)
+add_command(app, "workflows", workflows.list_workflows)
+add_command(app, "show", workflows.show)
+add_command(app, "start", runs.start)
+add_command(app, "cancel", runs.cancel)
+add_command(app, "retry", runs.retry)
+add_command(app, "runs", runs.list_runs)
+add_command(app, "status", runs.status)
+add_command(app, "logs", runs.logs)
+add_command(app, "nodes", cluster.list_nodes)
+add_command(_add_group("node", "Change a node."), "tags", cluster.set_tags)
+add_command(_add_group("db", "Look after the database."), "upgrade", cluster.upgrade)
+
+
+def main() -> None:
+    sys.exit(invoke(app, "aurora", sys.argv[1:]))

@@ -1,0 +1,110 @@
+"""Prints lines, tables and JSON. Text is never read as markup, and cannot steer the terminal."""
+
+import json
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+
+class Span(NamedTuple):
+    text: str
+    style: str = ""
+
+
+Cell = str | Span
+Line = str | list[Span]
+Lines = Iterable[Line]
+
+_GAP = "  "
+_NARROWEST_REMARK = 40
+_LONGEST_REMARK = 200
+# Control characters, line separators, and the marks that reorder text.
+_UNSAFE = re.compile("[\0-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def say(*lines: Line) -> None:
+    _print(lines, is_note=False)
+
+
+def note(*lines: Line) -> None:
+    """To standard error."""
+    _print(lines, is_note=True)
+
+
+def styled(text: str, style: str) -> Line:
+    return [Span(text, style)]
+
+
+def to_json(value: object, indent: int | None = None) -> str:
+    return json.dumps(value, indent=indent, default=_json_value)
+
+
+def table(
+    headers: Sequence[str], rows: Iterable[Sequence[Cell]], *, ends_in_remark: bool = False
+) -> Iterator[Line]:
+    """A row is one line, however narrow the terminal. Only a closing remark is ever shortened."""
+    from rich.cells import cell_len
+
+    grid = [[Span(header, "bold") for header in headers], *([*map(_cell, row)] for row in rows)]
+    widths = [max(cell_len(cell.text) for cell in column) for column in zip(*grid, strict=True)]
+    room = _LONGEST_REMARK
+    if sys.stdout.isatty():
+        used = sum(width + len(_GAP) for width in widths[:-1])
+        room = max(shutil.get_terminal_size().columns - used - 1, _NARROWEST_REMARK)
+    for *cells, last in grid:
+        padded = [
+            Span(text + " " * (width - cell_len(text)) + _GAP, style)
+            for (text, style), width in zip(cells, widths, strict=False)
+        ]
+        if ends_in_remark and len(last.text) > room:
+            last = Span(last.text[: room - 3] + "...", last.style)
+        yield [*padded, last]
+
+
+def fields(pairs: Iterable[tuple[str, Cell | None]]) -> Iterator[Line]:
+    """Labelled values, one under the other. Those that are empty are left out."""
+    shown = [(label, _span(value)) for label, value in pairs if value]
+    width = max((len(label) for label, _ in shown), default=0)
+    for label, (text, style) in shown:
+        for number, line in enumerate(text.splitlines()):
+            yield [Span(f"{'' if number else label:{width}}{_GAP}", "bold"), Span(line, style)]
+
+
+def _span(cell: Cell) -> Span:
+    return Span(cell) if isinstance(cell, str) else cell
+
+
+def _cell(cell: Cell) -> Span:
+    text, style = _span(cell)
+    return Span(_visible(text.replace("\t", " ")) or "-", style)
+
+
+def _visible(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _print(lines: Sequence[Line], *, is_note: bool) -> None:
+    stream = sys.stderr if is_note else sys.stdout
+    rows: list[list[Span]] = []
+    for line in lines:
+        parts = [[Span(text)] for text in line.split("\n")] if isinstance(line, str) else [line]
+        rows += [[Span(_visible(text), style) for text, style in part] for part in parts]
+    if not stream.isatty():
+        stream.writelines("".join(span.text for span in row) + "\n" for row in rows)
+        stream.flush()
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(file=stream, soft_wrap=True)
+    for row in rows:
+        console.print(Text.assemble(*row))
+
+
+def _json_value(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+    return vars(value)

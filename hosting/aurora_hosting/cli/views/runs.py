@@ -1,0 +1,84 @@
+"""How runs read."""
+
+from collections.abc import Iterable, Sequence
+
+from aurora_hosting.cli.output import Cell, Lines, fields, table
+from aurora_hosting.cli.views.values import (
+    assignments,
+    command_line,
+    local_time,
+    state,
+    value_text,
+)
+from aurora_hosting.models import Attempt, Run
+from aurora_workflows.durations import format_duration
+
+
+def run_table(runs: Sequence[Run]) -> Lines:
+    headers = ["RUN", "WORKFLOW", "STATUS", "ATTEMPT", "NODE", "STARTED", "TOOK", "NOTE"]
+    rows: Iterable[list[Cell]] = (
+        [
+            str(run.id),
+            run.workflow,
+            state(run.status),
+            str(run.attempt),
+            run.node or "",
+            local_time(run.started_at),
+            took(run),
+            ": ".join(filter(None, [run.title, run.reason or run.error or result(run)])),
+        ]
+        for run in runs
+    )
+    return table(headers, rows, ends_in_remark=True)
+
+
+def run_details(run: Run, earlier: Sequence[Attempt] = ()) -> Lines:
+    yield from fields(
+        [
+            ("Run", str(run.id)),
+            ("Workflow", f"{run.workflow}, version {run.version}"),
+            ("Title", run.title),
+            ("Status", state(run.status)),
+            ("Reason", run.reason),
+            ("Attempt", str(run.attempt)),
+            ("Retry of", f"run {run.retry_of}" if run.retry_of else None),
+            ("Node", run.node),
+            ("Folder", run.folder),
+            ("Parameters", assignments(run.parameters)),
+            ("Arguments", command_line(run.arguments or ())),
+            ("Due", local_time(run.due_at)),
+            ("Started", local_time(run.started_at)),
+            ("Finished", local_time(run.finished_at)),
+            ("Took", took(run)),
+            ("Exit code", str(run.exit_code or "")),
+            ("Result", result(run)),
+            ("Error", run.error),
+        ]
+    )
+    if earlier:
+        yield ""
+        yield from attempt_table(earlier)
+    if run.traceback:
+        yield f"\n{run.traceback.rstrip()}"
+
+
+def attempt_table(attempts: Sequence[Attempt]) -> Lines:
+    return table(
+        ["ATTEMPT", "NODE", "ENDED", "ERROR"],
+        (
+            [str(a.attempt), a.node or "", local_time(a.finished_at), a.error or ""]
+            for a in attempts
+        ),
+        ends_in_remark=True,
+    )
+
+
+def took(run: Run) -> str:
+    if not (run.started_at and run.finished_at):
+        return ""
+    seconds = max((run.finished_at - run.started_at).total_seconds(), 0)
+    return format_duration(seconds if seconds < 1 else round(seconds, 1 if seconds < 60 else None))
+
+
+def result(run: Run) -> str:
+    return "" if run.result is None else value_text(run.result)

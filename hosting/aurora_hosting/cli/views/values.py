@@ -1,0 +1,48 @@
+"""How single values read."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from aurora_hosting.cli.output import Span
+
+_COLOURS = {
+    **dict.fromkeys(("Completed", "active"), "green"),
+    **dict.fromkeys(("Running", "Scheduled", "master"), "cyan"),
+    **dict.fromkeys(("New", "Waiting", "Paused", "draining"), "yellow"),
+    **dict.fromkeys(("Error", "lost"), "red"),
+}
+
+
+def state(word: str) -> Span:
+    return Span(str(word), _COLOURS.get(word, ""))
+
+
+def local_time(moment: datetime | None) -> str:
+    if moment is None:
+        return ""
+    local = moment.astimezone()
+    return f"{local:%Y-%m-%d %H:%M:%S} {f'{local:%z}' if local.utcoffset() else 'UTC'}"
+
+
+def due_time(moment: datetime, zone: str) -> str:
+    return f"{moment.astimezone(ZoneInfo(zone)):%a %Y-%m-%d %H:%M:%S %Z}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def value_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def assignments(values: Mapping[str, object]) -> str:
+    return "\n".join(f"{name}={value_text(value)}" for name, value in values.items())
+
+
+def command_line(words: Iterable[str]) -> str:
+    """Double quotes are the ones that every shell knows."""
+    return " ".join(w if re.fullmatch(r"[\w./:=@+,\\-]+", w) else f'"{w}"' for w in words)

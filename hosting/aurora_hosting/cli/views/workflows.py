@@ -1,0 +1,127 @@
+"""How workflows and their bundles read."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from aurora_hosting.cli.output import Cell, Lines, fields, styled, table
+from aurora_hosting.cli.views.values import (
+    assignments,
+    command_line,
+    due_time,
+    local_time,
+    state,
+    value_text,
+)
+from aurora_hosting.models import Skip, Workflow
+from aurora_workflows.durations import format_duration
+
+MOST_FILES = 50
+
+_DURATIONS = ("timeout", "retry_delay", "lost_after", "missed_within")
+_ALWAYS_APPLY = ("retries", "timeout", "lost_after", "memory", "concurrency", "priority")
+
+
+def workflow_table(workflows: Sequence[Workflow]) -> Lines:
+    if not workflows:
+        return ["There are no workflows. Add one with `aurora publish PATH`."]
+    headers = ["NAME", "STATUS", "VERSION", "SCHEDULE", "TAGS", "NEXT RUN", "NOTE"]
+    rows: Iterable[list[Cell]] = (
+        [
+            workflow.name,
+            state(workflow.status),
+            str(workflow.version),
+            workflow.schedule,
+            ";".join(workflow.tags),
+            local_time(workflow.next_run_at),
+            workflow.last_error or workflow.reason or "",
+        ]
+        for workflow in workflows
+    )
+    return table(headers, rows, ends_in_remark=True)
+
+
+def workflow_details(workflow: Workflow) -> Lines:
+    """The options in force, and what will happen next."""
+    options, zone = workflow.options, workflow.options["timezone"]
+    yield from fields(
+        [
+            ("Workflow", f"{workflow.name}, version {workflow.version}"),
+            ("Status", state(workflow.status)),
+            ("Schedule", workflow.schedule),
+            ("Time zone", zone),
+            ("Next due", "\n".join(due_time(time, zone) for time in workflow.upcoming)),
+            ("Tags", ";".join(workflow.tags)),
+            ("Options", _limits(options)),
+            ("Title", options["title"]),
+            ("Parameters", _parameters(workflow)),
+            ("Arguments", command_line(options["args"])),
+            ("Environment", ", ".join(options["env"])),  # the values may be secrets
+            ("Folder", options["workdir"]),
+            ("Set by flag", ", ".join(map(_flag, workflow.overridden))),
+            ("Last error", workflow.last_error),
+        ]
+    )
+    if options["mode"] == "manual":
+        yield f"\nIt runs only when started: {_start_command(workflow)}"
+    if workflow.reason:
+        yield styled(workflow.reason, "yellow")
+
+
+def bundle_contents(files: Sequence[str], left_out: Sequence[str]) -> Lines:
+    return fields([("Files", _listing(files)), ("Left out", _listing(left_out))])
+
+
+def skip_table(skips: Sequence[Skip]) -> Lines:
+    return table(["SKIPPED", "CAUSE"], ([local_time(skip.due_at), skip.cause] for skip in skips))
+
+
+def _listing(names: Sequence[str]) -> str:
+    more = len(names) - MOST_FILES
+    rest = [f"and {more:,} more, which --json lists"] if more > 0 else []
+    return "\n".join([*names[:MOST_FILES], *rest])
+
+
+def _flag(option: str) -> str:
+    return "schedule" if option == "mode" else option.replace("_", "-")
+
+
+def _limits(options: Mapping[str, Any]) -> str:
+    names = [*_ALWAYS_APPLY]
+    if options["retries"]:
+        names.insert(1, "retry_delay")
+    if options["mode"] in ("cron", "at"):
+        names += ["missed", "missed_within", "overlap"]
+    return ", ".join(
+        f"{_flag(name)} {_amount(name, options[name])}"
+        for name in names
+        if options[name] is not None
+    )
+
+
+def _amount(option: str, value: Any) -> str:
+    if option in _DURATIONS:
+        return format_duration(value)
+    return f"{value >> 20}MB" if option == "memory" else str(value)
+
+
+def _parameters(workflow: Workflow) -> str:
+    unset = [
+        f"{name} (required)"
+        if name in _required(workflow)
+        else f"{name} (default: {value_text(rule['default'])})"
+        if "default" in rule
+        else f"{name} (optional)"
+        for name, rule in (workflow.parameter_schema or {}).get("properties", {}).items()
+        if name not in workflow.parameters
+    ]
+    return "\n".join([assignments(workflow.parameters), *unset]).strip()
+
+
+def _required(workflow: Workflow) -> list[str]:
+    names = (workflow.parameter_schema or {}).get("required", ())
+    return [name for name in names if name not in workflow.parameters]
+
+
+def _start_command(workflow: Workflow) -> str:
+    parameters = "".join(f" -p {name}=..." for name in _required(workflow))
+    return command_line(["aurora", "start", workflow.name]) + parameters

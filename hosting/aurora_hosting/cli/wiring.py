@@ -1,0 +1,63 @@
+"""Lets commands share groups of options, which typer alone cannot."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from functools import wraps
+from typing import Any
+
+import typer
+from typer.core import TyperCommand
+
+from aurora_hosting.cli.options import Connection, ScriptArguments
+
+Command = Callable[..., None]
+
+_ARGUMENTS = "aurora.arguments"
+
+
+class _CommandWithArguments(TyperCommand):
+    """Only what follows `--` is the script's, so a stray word is an error and is never stored."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if "--" in args:
+            split = args.index("--")
+            args, ctx.meta[_ARGUMENTS] = args[:split], args[split + 1 :]
+        return super().parse_args(ctx, args)
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- ARGS...]"]
+
+
+def add_command(app: typer.Typer, name: str, command: Command) -> None:
+    takes_arguments = ScriptArguments in command.__annotations__.values()
+    app.command(name, cls=_CommandWithArguments if takes_arguments else None)(spread(command))
+
+
+def spread(command: Command) -> Command:
+    """The command, with the fields of each dataclass parameter as options of their own."""
+    parameters = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {
+        p.name: p.annotation for p in parameters if is_dataclass(p.annotation)
+    }
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @wraps(command)
+    def gather(context: typer.Context, **values: Any) -> None:
+        for name, group in groups.items():
+            value = group(**{field: values.pop(field) for field in fields[name]})
+            values[name] = value.over(context.obj) if isinstance(value, Connection) else value
+        supplied = {typer.Context: context, ScriptArguments: context.meta.get(_ARGUMENTS)}
+        command(**values, **{p.name: supplied[p.annotation] for p in implicit})
+
+    implicit = [p for p in parameters if p.annotation in (typer.Context, ScriptArguments)]
+    flat = [
+        inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context),
+        *(p for p in parameters if p.name not in groups and p not in implicit),
+        *(field for name in reversed(groups) for field in fields[name].values()),
+    ]
+    vars(gather)["__signature__"] = inspect.Signature(
+        [p.replace(kind=p.KEYWORD_ONLY) for p in flat]
+    )
+    gather.__annotations__ = {p.name: p.annotation for p in flat}
+    return gather

@@ -1,0 +1,117 @@
+"""A cluster of real nodes in a temporary folder, which leaves nothing behind."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Self, TypeVar
+
+import psutil
+
+from aurora_config.settings import Settings, without_settings
+from aurora_config.targets import SqliteTarget
+from aurora_hosting.client import Client
+from aurora_hosting.errors import AuroraError
+
+LEASE_SECONDS = 4
+PATIENCE_SECONDS = 45
+
+_DATABASE = "aurora.db"
+_SETTINGS = {
+    "ConnectionStrings__Database": f"sqlite:///{_DATABASE}",
+    "SchedulerOptions__LeaseSeconds": str(LEASE_SECONDS),
+    "SchedulerOptions__Placement": "PreferMaster",  # so that it is at work when it is killed
+}
+
+T = TypeVar("T")
+
+
+class Sandbox:
+    def __init__(self) -> None:
+        self._temporary = tempfile.TemporaryDirectory(prefix="aurora-demo-")
+        self.folder = Path(self._temporary.name)
+        self.client = Client(settings=Settings(target=SqliteTarget(self.folder / _DATABASE)))
+        self._nodes: dict[str, psutil.Popen] = {}
+        self._killed: set[str] = set()
+        self._helpers: list[psutil.Process] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        while True:
+            with suppress(KeyboardInterrupt):  # a second Ctrl+C must not leave nodes behind
+                self._clean_up()
+                return
+
+    def start_node(self, name: str, tags: str) -> None:
+        inherited = without_settings(os.environ)
+        environment = {k: v for k, v in inherited.items() if k.lower() != "hostgroup"}
+        command = [sys.executable, "-m", "aurora_hosting.cli.node_command"]
+        with self._console(name).open("wb") as console:
+            self._nodes[name] = psutil.Popen(
+                [*command, "--name", name, "--tags", tags],
+                cwd=self.folder,
+                env=environment | _SETTINGS,
+                stdin=subprocess.DEVNULL,
+                stdout=console,
+                stderr=console,
+            )
+
+    def kill_node(self, name: str) -> None:
+        """Without warning, and only the node: its helpers have to notice by themselves."""
+        node = self._nodes[name]
+        with suppress(psutil.NoSuchProcess):
+            self._helpers += node.children(recursive=True)
+            node.kill()
+        node.wait()
+        self._killed.add(name)
+
+    def until(self, what: str, look: Callable[[], T | None]) -> T:
+        """The first true answer of `look`."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not (answer := look()):
+            self._check_nodes()
+            if time.monotonic() > deadline:
+                raise AuroraError(f"The demo failed: it waited {PATIENCE_SECONDS} s for {what}.")
+            time.sleep(0.05)
+        return answer
+
+    def survivors(self) -> list[psutil.Process]:
+        return [process for process in [*self._nodes.values(), *self._helpers] if _lives(process)]
+
+    def _console(self, name: str) -> Path:
+        return self.folder / f"{name}.out"
+
+    def _check_nodes(self) -> None:
+        for name in self._nodes.keys() - self._killed:
+            if self._nodes[name].poll() is not None:
+                said = self._console(name).read_text(errors="replace").strip()
+                raise AuroraError(f"The demo failed: the node {name} exited.\n{said[-2000:]}")
+
+    def _clean_up(self) -> None:
+        for name in self._nodes.keys() - self._killed:
+            self.kill_node(name)
+        self._wait_for_helpers()  # they release their locks as they go
+        for process in self.survivors():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self._wait_for_helpers()
+        self.client.close()
+        self._temporary.cleanup()
+
+    def _wait_for_helpers(self) -> None:
+        deadline = time.monotonic() + 5
+        while self.survivors() and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+
+def _lives(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
