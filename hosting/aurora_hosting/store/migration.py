@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlalchemy import ClauseElement, Column, MetaData, Table, select
 
 from aurora_config.connection import SqlServerTarget
-from aurora_hosting.errors import AuroraError, DatabaseUnavailableError
+from aurora_hosting.errors import AuroraError, DatabaseUnavailableError, InputError
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.dialects import dialect_for
 from aurora_hosting.store.dialects.base import Address
@@ -37,6 +37,9 @@ def revision_of(database: Database) -> str | None:
 def upgrade_script(address: Address, revision: str | None) -> str:
     from aurora_schema.upgrade import upgrade_statements  # Alembic is slow to import
 
+    known = [f"{number:04}" for number in range(1, int(REVISION) + 1)]
+    if revision is not None and revision not in known:
+        raise InputError(f"There is no revision {revision!r}. This release has {', '.join(known)}.")
     dialect = dialect_for(address)
     return dialect.transaction_script(upgrade_statements(dialect.core, dialect.schema, revision))
 
