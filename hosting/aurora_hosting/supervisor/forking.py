@@ -10,13 +10,14 @@ import signal
 import socket
 import struct
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 
 from aurora_hosting.supervisor import clock
 from aurora_hosting.supervisor.executor import Executor, python_arguments
 from aurora_hosting.supervisor.pipes import SelectingLoop
 from aurora_hosting.supervisor.posix import start_python
-from aurora_hosting.supervisor.spares import Spares
+from aurora_hosting.supervisor.spares import Interpreter, Spares
 from aurora_workflows._wire import FORK_FAILED, FORKED, LAUNCHER_REPLY
 
 _REPLY = struct.Struct(LAUNCHER_REPLY)
@@ -24,9 +25,17 @@ _LAUNCHER_PATIENCE = 30.0
 _ORDERS_IN_FLIGHT = 32  # far below what the socket holds, so that sending never waits
 
 
+def on_child_change(loop: SelectingLoop, call: Callable[[], None]) -> None:
+    woken, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    loop.watch(woken, lambda _: call())
+
+
 class ForkedSpares(Spares):
-    def __init__(self, loop: SelectingLoop) -> None:
-        super().__init__(loop, count=4)
+    def __init__(self, loop: SelectingLoop, interpreter: Interpreter, pids: set[int]) -> None:
+        super().__init__(loop, interpreter, pids, count=4)
         self._channel: socket.socket | None = None
         self._replies = b""
         self._reply_due = 0.0
@@ -35,16 +44,20 @@ class ForkedSpares(Spares):
         self._forked: dict[int, Executor] = {}
         # On Linux, the children of a dead launcher become ours, and their runs go on.
         self._adopted: dict[int, Executor] = {}
-        woken, wake = os.pipe()
-        os.set_blocking(wake, False)
-        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-        signal.signal(signal.SIGCHLD, lambda *_: None)
-        loop.watch(woken, lambda _: self._check_children())
 
     def tend(self) -> None:
         super().tend()
         if self._ordered and clock.now() > self._reply_due:
             self._launcher.kill()
+
+    def retire(self) -> bool:
+        if self._ordered:
+            return False
+        if self._channel:
+            with suppress(OSError):
+                self._channel.shutdown(socket.SHUT_WR)  # the launcher ends its spares, and exits
+        self.check_children()
+        return super().retire()
 
     def _start(self, executor: Executor) -> None:
         self._unsent.append(executor)
@@ -69,9 +82,12 @@ class ForkedSpares(Spares):
         ours, theirs = socket.socketpair()
         with theirs:
             self._launcher = start_python(
-                python_arguments("_launcher"), [theirs.fileno()], self._environment
+                python_arguments("_launcher"),
+                [theirs.fileno()],
+                self._environment,
+                python=self._python,
             )
-        self.pids.add(self._launcher.pid)
+        self._pids.add(self._launcher.pid)
         self._loop.watch(os.dup(ours.fileno()), self._read_replies)
         self._channel = ours
         return ours
@@ -85,7 +101,7 @@ class ForkedSpares(Spares):
         self._replies = data[whole:]
         for kind, value, status in _REPLY.iter_unpack(data[:whole]):
             if kind == FORKED:
-                self.pids.add(value)
+                self._pids.add(value)
                 self._forked[value] = executor = self._ordered.popleft()
                 executor.started(value)
             elif kind == FORK_FAILED:
@@ -100,16 +116,16 @@ class ForkedSpares(Spares):
         self._channel = None
         self._launcher.kill()
         exit_code = self._launcher.wait()
-        self.pids.discard(self._launcher.pid)
+        self._pids.discard(self._launcher.pid)
         while self._ordered:
             executor = self._ordered.popleft()
             executor.requests.close()  # in case it was forked after all
             executor.exited(None, f"the launcher ended with code {exit_code}")
         self._adopted |= self._forked
         self._forked = {}
-        self._check_children()
+        self.check_children()
 
-    def _check_children(self) -> None:
+    def check_children(self) -> None:
         if self._channel:
             with suppress(ProcessLookupError):  # it may have been stopped
                 os.kill(self._launcher.pid, signal.SIGCONT)

@@ -1,5 +1,6 @@
 """What a node asks of its supervisor, and what it hears back."""
 
+import sys
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ class Launch(NamedTuple):
     timeout: float | None  # seconds, not counting frozen time
     memory: int | None  # bytes, for the whole process tree
     freeze_after: float  # seconds after the last touch
+    python: str = sys.executable  # of a virtual environment made from the node's interpreter
 
 
 class Line(NamedTuple):

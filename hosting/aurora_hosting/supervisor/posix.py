@@ -10,8 +10,8 @@ import resource
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 
 import psutil
 
@@ -30,13 +30,14 @@ def start_python(
     shared: Sequence[int],
     environment: Mapping[str, str],
     *,
+    python: str = sys.executable,
     is_supervisor: bool = False,
     stdout: int = subprocess.DEVNULL,
     stderr: int | None = None,
 ) -> "subprocess.Popen[bytes]":
     """The child finds the `shared` descriptors at the end of its arguments."""
     process = subprocess.Popen(
-        [sys.executable, *arguments, *map(str, shared)],
+        [python, *arguments, *map(str, shared)],
         env=environment,
         pass_fds=shared,
         stdin=subprocess.DEVNULL,
@@ -53,6 +54,33 @@ def start_python(
         with suppress(OSError), open(f"/proc/{process.pid}/oom_score_adj", "w") as file:
             file.write(_RUN_OOM_ADJUSTMENT)
     return process
+
+
+@contextmanager
+def tethered(
+    command: Sequence[str], environment: Mapping[str, str], folder: str
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """A background process that dies, with its children, when the block or this process ends."""
+    # The shell leads a new process group, and kills that group once its input is closed.
+    guard = ["/bin/sh", "-c", "read line; kill -KILL -$$"]
+    with (
+        subprocess.Popen(guard, stdin=subprocess.PIPE, process_group=0) as leader,
+        subprocess.Popen(
+            command,
+            env=environment,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            process_group=leader.pid,
+        ) as process,
+    ):
+        try:
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PGRP, leader.pid, os.nice(0) + _RUN_NICENESS)
+            yield process
+        finally:
+            _send(-leader.pid, signal.SIGKILL)
 
 
 def open_shared(argument: str) -> int:

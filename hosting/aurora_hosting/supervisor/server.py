@@ -1,7 +1,6 @@
 """The supervisor's loop: takes the node's orders, steps each run when it is due, and reports."""
 
 import math
-import sys
 import time
 from functools import partial
 from typing import Any
@@ -9,10 +8,10 @@ from typing import Any
 from aurora_hosting.supervisor import clock, protocol
 from aurora_hosting.supervisor.messages import Claim, Launch
 from aurora_hosting.supervisor.output import TAIL_INTERVAL
-from aurora_hosting.supervisor.pipes import Loop, SelectingLoop, ThreadedLoop, Writer
+from aurora_hosting.supervisor.pipes import Writer
+from aurora_hosting.supervisor.pools import Pools
 from aurora_hosting.supervisor.protocol import Ledger
 from aurora_hosting.supervisor.run import Run
-from aurora_hosting.supervisor.spares import Spares, SpawnedSpares
 from aurora_hosting.supervisor.system import system
 from aurora_workflows._wire import Unpacker, pack
 
@@ -25,7 +24,8 @@ class Server:
     def __init__(self, replies: Writer, ledger: Ledger, spawn: bool) -> None:
         self._replies = replies
         self._ledger = ledger
-        self._loop, self._spares = _loop_and_spares(spawn)
+        self._pools = Pools(spawn)
+        self._loop = self._pools.loop
         self._unpacker = Unpacker()
         self._runs: dict[Claim, Run] = {}
         self._changed: dict[Claim, Run] = {}
@@ -38,9 +38,9 @@ class Server:
     def serve(self, orders: int) -> None:
         self._loop.watch(orders, self._read_orders)
         while self._exit_at == math.inf or (self._runs and clock.now() < self._exit_at):
-            self._spares.tend()
+            idle_wait = self._pools.tend()
             wait = 0 if self._changed else max(0, min(self._next_due - clock.now(), _LONGEST_WAIT))
-            self._loop.poll(wait if self._runs else None)
+            self._loop.poll(wait if self._runs else idle_wait)
             self._step_runs()
             if self._ping is not None:
                 self._outbox.append(pack((protocol.PONG, self._ping)))
@@ -67,11 +67,12 @@ class Server:
             elif kind == protocol.PING:
                 self._ping = fields[0]
             elif kind == protocol.ENVIRONMENT:
-                self._spares.begin(fields[0])
+                self._pools.environment = fields[0]
 
     def _launch(self, slot: int, launch: Launch) -> None:
         before_start = partial(self._ledger.note, slot, launch.claim)
-        self._runs[launch.claim] = run = Run(launch, self._spares, before_start, self._mark_changed)
+        spares = self._pools.enter(launch.python)
+        self._runs[launch.claim] = run = Run(launch, spares, before_start, self._mark_changed)
         self._mark_changed(run)
 
     def _kill(self, claim: Claim, grace: float) -> None:
@@ -87,7 +88,7 @@ class Server:
             self._changed = self._runs.copy()
             self._next_due = math.inf
         runs, self._changed = self._changed, {}
-        census = system.Census(self._spares.pids)
+        census = system.Census(self._pools.pids)
         for run in runs.values():
             now = clock.now()
             due = run.step(now, self._touched, census)
@@ -119,6 +120,7 @@ class Server:
         self._send_output(run, now, tail=True)
         self._send(protocol.ENDED, claim, outcome.value, *details)
         del self._runs[claim]
+        self._pools.leave(run.launch.python)
         self._changed.pop(claim, None)
         for other in self._runs.values():
             if other.waits_for_lock and other.launch.lock == run.launch.lock:
@@ -127,13 +129,3 @@ class Server:
 
     def _send(self, *message: Any) -> None:
         self._outbox.append(pack(message))
-
-
-def _loop_and_spares(spawn: bool) -> tuple[Loop, Spares]:
-    if sys.platform != "win32" and not spawn:
-        from aurora_hosting.supervisor.forking import ForkedSpares
-
-        selecting = SelectingLoop()
-        return selecting, ForkedSpares(selecting)
-    threaded = ThreadedLoop()
-    return threaded, SpawnedSpares(threaded)

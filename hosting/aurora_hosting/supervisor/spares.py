@@ -1,4 +1,4 @@
-"""Keeps executors started ahead of need."""
+"""Keeps executors of one interpreter started ahead of need."""
 
 import subprocess
 import threading
@@ -6,28 +6,26 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import NamedTuple
 
 from aurora_hosting.supervisor.executor import Executor, python_arguments
 from aurora_hosting.supervisor.pipes import Loop, ThreadedLoop
 from aurora_hosting.supervisor.system import system
 
-# So that the output of a run's own Python children arrives at once, and as UTF-8.
-_DEFAULT_ENVIRONMENT = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
+
+class Interpreter(NamedTuple):
+    python: str
+    environment: Mapping[str, str]
 
 
 class Spares(ABC):
-    def __init__(self, loop: Loop, count: int) -> None:
+    def __init__(self, loop: Loop, interpreter: Interpreter, pids: set[int], count: int) -> None:
         self._loop = loop
-        self._environment = _DEFAULT_ENVIRONMENT
+        self._python, self._environment = interpreter
         self._count = count
         self._waiting: deque[Executor] = deque()
         self._wanted = False
-        #: The processes that we started and still answer for.
-        self.pids: set[int] = set()
-
-    def begin(self, environment: Mapping[str, str]) -> None:
-        self._environment = {**_DEFAULT_ENVIRONMENT, **environment}
-        self._wanted = True
+        self._pids = pids
 
     def take(self) -> Executor:
         """Its process may still be starting, or may fail to."""
@@ -45,7 +43,7 @@ class Spares(ABC):
 
     def release(self, executor: Executor) -> None:
         executor.close()
-        self.pids.discard(executor.pid or 0)
+        self._pids.discard(executor.pid or 0)
 
     def tend(self) -> None:
         """Refills only after a `take`, so that spares which cannot start cause no busy loop."""
@@ -54,6 +52,15 @@ class Spares(ABC):
             with suppress(OSError):  # the run that finds no spare will report the cause
                 while len(self._waiting) < self._count:
                     self._waiting.append(self._order())
+
+    def retire(self) -> bool:
+        """Ends its processes, once no run has one. Returns False if it should be tried again."""
+        while self._waiting:
+            self.release(self._waiting.pop())  # it exits when its pipe closes
+        return True
+
+    def check_children(self) -> None:  # noqa: B027
+        """Called on POSIX when a child of the supervisor has ended or stopped."""
 
     def _order(self) -> Executor:
         executor = Executor(self._loop)
@@ -73,8 +80,8 @@ class SpawnedSpares(Spares):
 
     _loop: ThreadedLoop
 
-    def __init__(self, loop: ThreadedLoop) -> None:
-        super().__init__(loop, count=2)
+    def __init__(self, loop: ThreadedLoop, interpreter: Interpreter, pids: set[int]) -> None:
+        super().__init__(loop, interpreter, pids, count=2)
 
     def _start(self, executor: Executor) -> None:
         *shared, stdout, stderr = executor.child_ends
@@ -83,13 +90,14 @@ class SpawnedSpares(Spares):
                 python_arguments("_executor"),
                 shared,
                 self._environment,
+                python=self._python,
                 stdout=stdout,
                 stderr=stderr,
             )
         finally:
             executor.close_child_ends()
         executor.started(process.pid)
-        self.pids.add(process.pid)
+        self._pids.add(process.pid)
         threading.Thread(
             target=self._wait, args=(process, executor), name="exit-waiter", daemon=True
         ).start()

@@ -10,8 +10,8 @@ import msvcrt
 import os
 import signal
 import subprocess
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from ctypes import wintypes
 
 import psutil
@@ -87,6 +87,7 @@ def start_python(
     shared: Sequence[int],
     environment: Mapping[str, str],
     *,
+    python: str = sys.executable,
     is_supervisor: bool = False,
     stdout: int = subprocess.DEVNULL,
     stderr: int | None = None,
@@ -96,11 +97,12 @@ def start_python(
     for handle in handles:
         os.set_handle_inheritable(handle, True)
     # A virtual environment's python.exe only starts the real one as its child. Do as it does.
-    python = getattr(sys, "_base_executable", sys.executable)
-    if python != sys.executable:
-        environment = {**environment, "__PYVENV_LAUNCHER__": sys.executable}
+    real = getattr(sys, "_base_executable", sys.executable)
+    if real != python:
+        os.stat(python)  # without its environment, the real one would see other packages
+        environment = {**environment, "__PYVENV_LAUNCHER__": python}
     return subprocess.Popen(
-        [python, *arguments, *map(str, handles)],
+        [real, *arguments, *map(str, handles)],
         env=environment,
         startupinfo=subprocess.STARTUPINFO(lpAttributeList={"handle_list": handles}),
         stdin=subprocess.DEVNULL,
@@ -111,6 +113,26 @@ def start_python(
         if is_supervisor
         else subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.BELOW_NORMAL_PRIORITY_CLASS,
     )
+
+
+@contextmanager
+def tethered(
+    command: Sequence[str], environment: Mapping[str, str], folder: str
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """A background process that dies, with its children, when the block or this process ends."""
+    with (
+        subprocess.Popen(
+            command,
+            env=environment,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            creationflags=subprocess.CREATE_NO_WINDOW | subprocess.BELOW_NORMAL_PRIORITY_CLASS,
+        ) as process,
+        closing(_Job(process.pid)),
+    ):
+        yield process
 
 
 def open_shared(argument: str) -> int:

@@ -1,0 +1,89 @@
+"""Keeps spares for each package environment in use, and retires those of idle ones."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from aurora_hosting.supervisor import clock
+from aurora_hosting.supervisor.pipes import Loop, SelectingLoop, ThreadedLoop
+from aurora_hosting.supervisor.spares import Interpreter, Spares, SpawnedSpares
+
+# So that the output of a run's own Python children arrives at once, and as UTF-8.
+_DEFAULT_ENVIRONMENT = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
+
+ALWAYS_KEPT = 4
+MOST_IDLE = 12
+IDLE_TIME = 60.0
+_RETRY_PAUSE = 0.05
+
+
+def retirement_time(idle_count: int, oldest_idle_since: float) -> float | None:
+    """When to retire the environment that has been idle longest."""
+    if idle_count <= ALWAYS_KEPT:
+        return None
+    return oldest_idle_since + (0 if idle_count > MOST_IDLE else IDLE_TIME)
+
+
+class Pools:
+    def __init__(self, spawn: bool) -> None:
+        self.environment: Mapping[str, str] = {}
+        #: The processes that we started and still answer for.
+        self.pids: set[int] = set()
+        self._spares: dict[str, Spares] = {}
+        self._runs: Counter[str] = Counter()
+        self._idle_since: dict[str, float] = {}  # the oldest first
+        self.loop: Loop
+        self._new_spares: Callable[[Interpreter, set[int]], Spares]
+        if sys.platform != "win32" and not spawn:
+            from aurora_hosting.supervisor.forking import ForkedSpares, on_child_change
+
+            self.loop = SelectingLoop()
+            self._new_spares = partial(ForkedSpares, self.loop)
+            on_child_change(self.loop, self._check_children)
+        else:
+            self.loop = ThreadedLoop()
+            self._new_spares = partial(SpawnedSpares, self.loop)
+
+    def enter(self, python: str) -> Spares:
+        """For one run, until `leave`."""
+        if python not in self._spares:
+            interpreter = Interpreter(python, _variables(python, self.environment))
+            self._spares[python] = self._new_spares(interpreter, self.pids)
+        self._runs[python] += 1
+        self._idle_since.pop(python, None)
+        return self._spares[python]
+
+    def leave(self, python: str) -> None:
+        self._runs[python] -= 1
+        if not self._runs[python]:
+            self._idle_since[python] = clock.now()
+
+    def tend(self) -> float | None:
+        """Returns the seconds until it has more to do."""
+        for spares in self._spares.values():
+            spares.tend()
+        while self._idle_since:
+            python, since = next(iter(self._idle_since.items()))
+            if (due := retirement_time(len(self._idle_since), since)) is None:
+                break
+            if due > clock.now() or not self._spares[python].retire():
+                return max(due - clock.now(), _RETRY_PAUSE)
+            del self._spares[python], self._runs[python], self._idle_since[python]
+        return None
+
+    def _check_children(self) -> None:
+        for spares in self._spares.values():
+            spares.check_children()
+
+
+def _variables(python: str, inherited: Mapping[str, str]) -> dict[str, str]:
+    """As if the environment had been activated."""
+    variables = {**_DEFAULT_ENVIRONMENT, **inherited}
+    if python != sys.executable:
+        scripts = os.path.dirname(python)
+        variables.pop("PYTHONPATH", None)
+        variables["PATH"] = scripts + os.pathsep + variables.get("PATH", os.defpath)
+        variables["VIRTUAL_ENV"] = os.path.dirname(scripts)
+    return variables
