@@ -36,7 +36,7 @@ def test_the_same_sources_give_the_same_bytes(write, tmp_path):
     build(folder, folder / "2.awfc")
     assert build(folder, folder / "2.awfc").path.read_bytes() == first.path.read_bytes()
     # Pinned, so that another platform or Python that writes other bytes fails here.
-    assert first.sha256 == "097d0a2580388402a09b30aaac591b0470a6f0009571b1d69d20f1d1d31925ad"
+    assert first.sha256 == "86895f761cc117535c30d98ea5f9b55adfc9578ba6155eee04c7979390ed89e6"
     assert open_bundle(first.path) == first
 
 

@@ -1,10 +1,12 @@
 """The `.awfc` container. Everything streams, so memory does not grow with a bundle's size."""
 
 import hashlib
+import os
+import re
 import stat
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +15,7 @@ from typing import IO
 from aurora_hosting.bundles.manifest import FileEntry, Manifest
 from aurora_hosting.bundles.names import check_paths
 from aurora_hosting.errors import InputError
+from aurora_hosting.packages.spec import Wheel
 
 SUFFIX = ".awfc"
 MAX_BYTES = 1024**3
@@ -21,6 +24,8 @@ MAX_MANIFEST_BYTES = 32 * 1024**2
 
 _MANIFEST = "manifest.json"
 _FILES = "files/"
+_WHEELS = "wheels/"
+_WHEEL_NAME = re.compile(r"[\w.]+-\d[\w.!+]*(-\d[\w.]*)?(-[\w.]+){3}\.whl")
 _CHUNK_BYTES = 1024**2
 _UNIX = 3
 # Windows has no executable bit, so the content decides: a shebang, ELF or Mach-O.
@@ -34,40 +39,67 @@ class Bundle:
     size: int
     manifest: Manifest
     left_out: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @classmethod
-    def at(cls, path: Path, manifest: Manifest, left_out: tuple[str, ...] = ()) -> "Bundle":
+    def at(cls, path: Path, manifest: Manifest) -> "Bundle":
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return cls(path, digest, path.stat().st_size, manifest, left_out)
+        return cls(path, digest, path.stat().st_size, manifest)
 
 
 def open_bundle(path: Path) -> Bundle:
     """Verify a bundle's structure and the hash of every file in it."""
     with _opened(path) as (archive, manifest):
-        for name, entry in manifest.files.items():
+        for name, entry in _members(manifest).items():
             for _ in _verified_chunks(archive, name, entry):
                 pass
     return Bundle.at(path, manifest)
 
 
-def extract(path: Path, folder: Path) -> Manifest:
-    """Write a bundle's files into an empty folder, verifying them on the way."""
+def read_manifest(path: Path) -> Manifest:
+    """Without reading the files."""
+    with _opened(path) as (_, manifest):
+        return manifest
+
+
+def extract_sources(path: Path, folder: Path) -> Manifest:
+    """Write a bundle's files, but not its wheels, verifying them on the way. Replaces nothing."""
     with _opened(path) as (archive, manifest):
+        if taken := [name for name in manifest.files if os.path.lexists(folder / name)]:
+            raise InputError(f"{folder / taken[0]} exists already. Name an empty folder.")
         for name, entry in manifest.files.items():
             target = folder / name
             target.parent.mkdir(parents=True, exist_ok=True)
             target.touch(mode=0o777 if entry.executable else 0o666, exist_ok=False)
             with target.open("wb") as file:
-                file.writelines(_verified_chunks(archive, name, entry))
+                file.writelines(_verified_chunks(archive, _FILES + name, entry))
     return manifest
 
 
-def write_archive(target: IO[bytes], manifest: Manifest, sources: Mapping[str, Path]) -> Manifest:
-    """Write `sources` and their manifest, which is returned with its `files` filled in."""
-    _check_limits({name: source.stat().st_size for name, source in sources.items()})
+extract = extract_sources
+
+
+def extract_wheels(path: Path, wheels: Iterable[Wheel], folder: Path) -> None:
+    with _opened(path) as (archive, manifest):
+        for wheel in wheels:
+            if wheel not in _wheels(manifest):
+                raise InputError(f"{path.name} does not hold {wheel.name}. Publish again.")
+            with (folder / wheel.name).open("wb") as file:
+                file.writelines(_verified_chunks(archive, _WHEELS + wheel.name, wheel))
+
+
+def write_archive(
+    target: IO[bytes], manifest: Manifest, sources: Mapping[str, Path], wheels: Mapping[str, Path]
+) -> Manifest:
+    """Write the files and their manifest, which is returned with its `files` filled in."""
+    _check_limits(
+        {name: source.stat().st_size for name, source in (*sources.items(), *wheels.items())}
+    )
     with zipfile.ZipFile(target, "w") as archive:
-        files = {name: _add(archive, name, sources[name]) for name in sorted(sources)}
+        files = {name: _add(archive, _FILES + name, sources[name]) for name in sorted(sources)}
+        for name in sorted(wheels):
+            _add(archive, _WHEELS + name, wheels[name])
         manifest = replace(manifest, files=files)
         text = manifest.to_json()
         _check_manifest_size(len(text))
@@ -80,7 +112,7 @@ def _add(archive: zipfile.ZipFile, name: str, source: Path) -> FileEntry:
     with source.open("rb") as file:
         chunk = file.read(_CHUNK_BYTES)
         executable = chunk.startswith(_PROGRAM_STARTS)
-        with archive.open(_member(_FILES + name, executable), "w") as member:
+        with archive.open(_member(name, executable), "w") as member:
             while chunk:
                 digest.update(chunk)
                 member.write(chunk)
@@ -125,9 +157,21 @@ def _checked_manifest(archive: zipfile.ZipFile) -> Manifest:
         manifest = Manifest.from_json(file.read(MAX_MANIFEST_BYTES))
     _check_limits({name: member.file_size for name, member in members.items()})
     check_paths(manifest.files)
-    if odd := members.keys() ^ {_FILES + name for name in manifest.files}:
+    for wheel in _wheels(manifest):
+        if not _WHEEL_NAME.fullmatch(wheel.name):
+            raise zipfile.BadZipFile(f"{wheel.name!r} is not the name of a wheel")
+    if odd := members.keys() ^ _members(manifest).keys():
         raise zipfile.BadZipFile(f"its content and its manifest disagree about {min(odd)!r}")
     return manifest
+
+
+def _wheels(manifest: Manifest) -> tuple[Wheel, ...]:
+    return manifest.packages.wheels if manifest.packages else ()
+
+
+def _members(manifest: Manifest) -> dict[str, FileEntry | Wheel]:
+    files = {_FILES + name: entry for name, entry in manifest.files.items()}
+    return {**files, **{_WHEELS + wheel.name: wheel for wheel in _wheels(manifest)}}
 
 
 def _check_member(member: zipfile.ZipInfo) -> None:
@@ -160,17 +204,19 @@ def _check_limits(sizes: Mapping[str, int]) -> None:
         raise InputError(
             f"A bundle holds at most {MAX_BYTES >> 20:,} MB, and this one unpacks to "
             f"{total >> 20:,} MB; its largest file is {max(sizes, key=sizes.__getitem__)!r}. "
-            "List what the workflow does not need in .auroraignore."
+            "List what the workflow does not need in .auroraignore, or embed fewer wheels."
         )
 
 
-def _verified_chunks(archive: zipfile.ZipFile, name: str, entry: FileEntry) -> Iterator[bytes]:
+def _verified_chunks(
+    archive: zipfile.ZipFile, name: str, entry: FileEntry | Wheel
+) -> Iterator[bytes]:
     digest = hashlib.sha256()
     size = 0
-    with archive.open(_FILES + name) as member:
+    with archive.open(name) as member:
         while chunk := member.read(_CHUNK_BYTES):
             digest.update(chunk)
             size += len(chunk)
             yield chunk
     if (digest.hexdigest(), size) != (entry.sha256, entry.size):
-        raise zipfile.BadZipFile(f"{name!r} does not match its hash")
+        raise zipfile.BadZipFile(f"{name.partition('/')[2]!r} does not match its hash")

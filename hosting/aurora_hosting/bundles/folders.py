@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from aurora_hosting.bundles.archive import extract
+from aurora_hosting.bundles.archive import extract_sources
 from aurora_hosting.bundles.manifest import Manifest
 from aurora_hosting.bundles.names import check_paths
 from aurora_hosting.errors import AuroraError
@@ -56,7 +56,7 @@ def unpack(bundle_path: Path, parent: Path, label: str) -> Unpacked:
     try:
         staging.mkdir(parents=True)
         _remove_abandoned(staging.parent)
-        manifest = extract(bundle_path, staging)
+        manifest = extract_sources(bundle_path, staging)
         record = json.dumps(
             {"manifest": manifest.to_json(), "modified_ns": _backdate(staging, manifest)}
         )

@@ -23,6 +23,10 @@ class LocalModules:
             self._sources[path] = Source(path)
         return self._sources[path]
 
+    def imported_from(self, start: Path) -> list[Source]:
+        """`start` and all that it imports, whatever `reach` has given."""
+        return [self.source(path) for path in self._walk(start, set())]
+
     def find(self, dotted: str) -> Path | None:
         parts = dotted.split(".")
         for path in self._absolute(parts):
@@ -32,11 +36,14 @@ class LocalModules:
 
     def reach(self, start: Path) -> Iterator[Path]:
         """`start` and all that it imports, but for what an earlier call gave."""
+        return self._walk(start, self._visited)
+
+    def _walk(self, start: Path, visited: set[Path]) -> Iterator[Path]:
         pending = [start]
         while pending:
             path = pending.pop()
-            if path not in self._visited:
-                self._visited.add(path)
+            if path not in visited:
+                visited.add(path)
                 yield path
                 pending.extend(self._imported_by(self.source(path)))
 

@@ -1,10 +1,11 @@
-"""What a bundle says about itself: its entry point, parameters, options and files."""
+"""What a bundle says about itself: its entry point, parameters, options, files and packages."""
 
 import json
 from dataclasses import asdict, dataclass
 from typing import Any, TypeVar
 
 from aurora_hosting.errors import InputError
+from aurora_hosting.packages.spec import Packages
 
 FORMAT = 1
 
@@ -27,6 +28,7 @@ class Manifest:
     parameters: dict[str, Any] | None
     options: dict[str, Any]
     files: dict[str, FileEntry]
+    packages: Packages | None = None
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=1)
@@ -47,6 +49,7 @@ class Manifest:
         if version < 1:
             raise _damaged(f"there is no format {version}")
         is_script = data.get("function") is None
+        packages = data.get("packages")
         manifest = cls(
             format=version,
             name=_field(data, "name", str),
@@ -55,6 +58,7 @@ class Manifest:
             parameters=None if is_script else _field(data, "parameters", dict),
             options=_field(data, "options", dict),
             files={path: _file(item) for path, item in _field(data, "files", dict).items()},
+            packages=None if packages is None else Packages.from_json(json.dumps(packages)),
         )
         if manifest.entry not in manifest.files:
             raise _damaged(f"its entry {manifest.entry!r} is not among its files")

@@ -1,0 +1,57 @@
+"""Keeps the logins of package indexes out of bundles and messages."""
+
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+from aurora_hosting.errors import InputError
+
+VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
+
+_LOGIN = re.compile(r"(https?://)([^\s/\"']+)@", re.IGNORECASE)
+_SHORTEST_TOKEN = 20  # a user name as long as this is taken for one
+_SHORTEST_MASKED = 4
+_SECRET_VARIABLE = re.compile(r"UV_.*(PASSWORD|TOKEN)")
+_PACKAGING_FILE = re.compile(
+    r"(^|/)([^/]*(requirements|constraints)[^/]*(/[^/]+)?\.(txt|in)"
+    r"|(pyproject|uv|poetry|pylock)\.toml|(uv|poetry|pipfile)\.lock|pipfile|pip\.(conf|ini))$",
+    re.IGNORECASE,
+)
+
+
+def is_packaging_file(name: str) -> bool:
+    return bool(_PACKAGING_FILE.search(name))
+
+
+def has_credentials(text: str) -> bool:
+    for _, login in _LOGIN.findall(text):
+        user, _, password = VARIABLE.sub("", login).partition(":")
+        if password or len(user) >= _SHORTEST_TOKEN:
+            return True
+    return False
+
+
+def refuse_credentials(path: Path, text: str) -> None:
+    for number, line in enumerate(text.splitlines(), 1):
+        if has_credentials(line):
+            raise InputError(
+                f"{path}, line {number}: this address holds a password or token, which everyone "
+                "who reads the database would see. Write ${NAME} in its place and set that "
+                "variable here and on the nodes, or move the login to .netrc."
+            )
+
+
+def without_login(url: str) -> str:
+    return _LOGIN.sub(r"\1", url)
+
+
+def masked(text: str, environment: dict[str, str]) -> str:
+    secrets = {value for name, value in environment.items() if _SECRET_VARIABLE.fullmatch(name)}
+    for _, login in _LOGIN.findall(" ".join(environment.values())):
+        secret = login.rpartition(":")[2]
+        secrets |= {secret, unquote(secret)}
+    text = _LOGIN.sub(r"\1****@", text)
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_MASKED:
+            text = text.replace(secret, "****")
+    return text

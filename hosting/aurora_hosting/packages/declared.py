@@ -1,0 +1,126 @@
+"""Collects what a project's files require, in one spelling."""
+
+import json
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+
+from aurora_hosting.errors import InputError
+from aurora_hosting.packages.credentials import refuse_credentials
+from aurora_hosting.packages.spec import OWN_DISTRIBUTION
+
+MAX_FILE_BYTES = 16 * 1024**2
+
+_LOCATED = re.compile(
+    r"""(?:(?P<name>[A-Za-z0-9][\w.-]*)\s*(?P<extras>\[[^]]*\])?\s*@\s*)?
+        (?P<place>.+?)(?P<late_extras>\[[^]]*\])?\s*(?:;\s*(?P<marker>.+))?""",
+    re.VERBOSE,
+)
+_URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
+_PATH = re.compile(r"^[.~]|[/\\]|\.(whl|zip|tar\.gz)$")
+_EGG = re.compile(r"[#&]egg=([\w.-]+)")
+_PROJECT_ROOT = re.compile(r"^file:/*\$\{PROJECT_ROOT\}|^\{root:uri\}")
+
+
+@dataclass(frozen=True)
+class LocalPath:
+    source: str  # as written
+    path: Path
+    suffix: str  # extras and marker
+    origin: str  # where it was written
+
+
+@dataclass
+class Declared:
+    requirements: set[str] = field(default_factory=set)
+    constraints: set[str] = field(default_factory=set)
+    preferred: set[str] = field(default_factory=set)
+    paths: list[LocalPath] = field(default_factory=list)
+    index_options: list[str] = field(default_factory=list)
+    python: str | None = None
+
+    @property
+    def has_packages(self) -> bool:
+        return bool(self.requirements or self.paths)
+
+    def require(self, text: str, folder: Path, origin: str, *, constraint: bool = False) -> None:
+        """`text` is a requirement, an address, or a path from `folder`."""
+        text = text.strip()
+        parts = _LOCATED.fullmatch(text)
+        if not parts:
+            return
+        place = parts["place"]
+        name = parts["name"] or next(iter(_EGG.findall(place)), None)
+        if name and canonicalize_name(name) == OWN_DISTRIBUTION:
+            return
+        suffix = (parts["extras"] or parts["late_extras"] or "") + (
+            f" ; {parts['marker']}" if parts["marker"] else ""
+        )
+        target = self.constraints if constraint else self.requirements
+        if _URL.match(place) and not place.startswith("file:"):
+            if not name:
+                target.add(text)  # uv finds the name
+                return
+            requirement = _parsed(name + suffix, origin)
+            requirement.url = place
+        elif _PATH.search(place):
+            source = _PROJECT_ROOT.sub(".", place).replace("\\", "/")
+            suffix = str(_parsed("x" + suffix, origin))[1:]
+            self.paths.append(LocalPath(source, _path(source, folder), suffix, origin))
+            return
+        else:
+            requirement = _parsed(text, origin)
+        if requirement.name != OWN_DISTRIBUTION:
+            target.add(str(requirement))
+
+    def require_python(self, text: str, origin: str) -> None:
+        bare = re.fullmatch(r"\s*(\d+\.\d+)(\.\d+)?\s*", text)
+        try:
+            self.python = str(SpecifierSet(f"=={bare[1]}.*" if bare else text)) or None
+        except InvalidSpecifier:
+            raise InputError(
+                f"{origin}: {text!r} is no valid requires-python. Write it like >=3.11."
+            ) from None
+
+    def use_index(self, option: str, value: str) -> None:
+        if f"{option} {value}" not in self.index_options:
+            self.index_options.append(f"{option} {value}")
+
+
+def read_text(path: Path) -> str:
+    """Refuses a file that holds a login."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MB. Is it the right file?")
+    content = path.read_bytes()
+    # By its byte-order mark: in Windows PowerShell, `pip freeze >` writes UTF-16.
+    text = content.decode(json.detect_encoding(content), errors="replace")
+    refuse_credentials(path, text)
+    return "\n".join(text.splitlines())
+
+
+def _parsed(text: str, origin: str) -> Requirement:
+    try:
+        requirement = Requirement(text)
+    except (InvalidRequirement, RecursionError):
+        raise InputError(
+            f"{origin}: {text[:100]!r} is no valid requirement. Write each on its own, like "
+            "pandas, pandas==2.2.3 or ./my-library."
+        ) from None
+    requirement.name = canonicalize_name(requirement.name)
+    requirement.extras = {canonicalize_name(extra) for extra in requirement.extras}
+    return requirement
+
+
+def _path(source: str, folder: Path) -> Path:
+    if source.startswith("file:"):
+        parts = urlsplit(source)
+        host = "" if parts.netloc in ("", "localhost") else f"//{parts.netloc}"
+        source = url2pathname(host + parts.path)
+    return Path(os.path.abspath(folder / os.path.expanduser(source)))

@@ -1,0 +1,84 @@
+"""Fetches the files that a lock names. uv finds them, but has no command that saves them."""
+
+import base64
+import hashlib
+import netrc
+import re
+import shutil
+import tomllib
+import urllib.request
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from http.client import HTTPException
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from aurora_hosting.errors import AuroraError
+from aurora_hosting.packages.credentials import masked, without_login
+from aurora_hosting.packages.indexes import index_urls
+from aurora_hosting.packages.locking import compile_arguments
+from aurora_hosting.packages.pins import Pin
+from aurora_hosting.packages.pythons import oldest_python
+from aurora_hosting.packages.spec import Packages
+from aurora_hosting.packages.uv import run_uv, uv_environment
+
+_LISTING_TIME = 600
+_SILENCE = 60
+
+
+def find_files(packages: Packages, pins: Sequence[Pin], folder: Path) -> dict[str, dict[str, str]]:
+    """For each package's name, the address of each of its files. Raises UvError."""
+    wanted, listing = folder / "wanted.txt", folder / "pylock.toml"
+    wanted.write_text("\n".join(str(pin.requirement) for pin in pins), encoding="utf-8")
+    python = oldest_python(packages.requires_python)
+    arguments = [*compile_arguments(python, listing), "--no-deps", wanted]
+    run_uv(arguments, packages.index_options, _LISTING_TIME)
+    files: dict[str, dict[str, str]] = {}
+    for package in tomllib.loads(listing.read_text(encoding="utf-8")).get("packages", []):
+        entries = [*package.get("wheels", []), package.get("sdist"), package.get("archive")]
+        for url in (_url(entry, folder) for entry in entries if entry):
+            name = unquote(urlsplit(url).path).replace("\\", "/").rpartition("/")[2]
+            files.setdefault(package["name"], {})[name] = url
+    return files
+
+
+def download(url: str, target: Path, pin: Pin, index_options: Sequence[str]) -> None:
+    environment = uv_environment(index_options)
+    request = urllib.request.Request(without_login(url))
+    if login := _login(url, environment):
+        # Not sent on: an index often redirects to storage that someone else runs.
+        header = "Basic " + base64.b64encode(login.encode()).decode()
+        request.add_unredirected_header("Authorization", header)
+    try:
+        with urllib.request.urlopen(request, timeout=_SILENCE) as source, target.open("wb") as file:
+            shutil.copyfileobj(source, file)
+    except (OSError, HTTPException) as error:
+        raise AuroraError(masked(f"Cannot download {url}: {error}.", environment)) from None
+    with target.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    if "--hash=sha256:" in pin.line and digest not in pin.line:
+        raise AuroraError(f"{target.name} does not match its hash in the lock. Check the index.")
+
+
+def _url(entry: Mapping[str, Any], folder: Path) -> str:
+    return entry.get("url") or (folder / str(entry["path"])).resolve().as_uri()
+
+
+def _login(url: str, environment: Mapping[str, str]) -> str | None:
+    """As uv finds it: in an index's address, in that index's variables, or in .netrc."""
+    wanted = urlsplit(url)
+    for name, index in [("", url), *index_urls(environment)]:
+        parts = urlsplit(index)
+        if urlsplit(without_login(index))[:2] != urlsplit(without_login(url))[:2]:
+            continue
+        prefix = "UV_INDEX_" + re.sub(r"\W", "_", name).upper()
+        user = unquote(parts.username or "") or environment.get(f"{prefix}_USERNAME", "")
+        password = unquote(parts.password or "") or environment.get(f"{prefix}_PASSWORD", "")
+        if user or password:
+            return f"{user}:{password}"
+    with suppress(OSError, netrc.NetrcParseError):
+        file = environment.get("NETRC") or Path.home() / ".netrc"
+        if entry := netrc.netrc(file).authenticators(wanted.hostname or ""):
+            return f"{entry[0]}:{entry[2]}"
+    return None

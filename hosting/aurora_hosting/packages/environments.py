@@ -1,0 +1,166 @@
+"""A node's virtual environments: one for each distinct lock and interpreter.
+
+An environment appears and disappears by one rename. Nodes take no lock on it, so one that is
+killed or frozen halfway holds up no other.
+"""
+
+import hashlib
+import os
+import shutil
+import sys
+import threading
+import time
+import uuid
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import Path
+
+from aurora_hosting.errors import AuroraError
+from aurora_hosting.packages import venvs
+from aurora_hosting.packages.spec import Packages
+
+_STAGING = ".staging"
+_CACHE = ".cache"
+_MARK = "pyvenv.cfg"  # its time is that of the last use
+_RENAME_PAUSES = (0.1, 0.5, 2.0)
+
+
+class Environments:
+    def __init__(self, root: Path) -> None:
+        self._root = Path(os.path.abspath(root))
+        self._restoring: dict[str, threading.Lock] = {}
+
+    def restore(
+        self,
+        packages: Packages | None,
+        lock: str | None,
+        bundle: Callable[[], Path],
+        timeout: float,
+    ) -> str:
+        """The Python of the environment for `lock`, which is `packages.lock` unless given."""
+        deadline = time.monotonic() + timeout
+        packages = packages or Packages(lock="")
+        lock = packages.lock if lock is None else lock
+        if lock is None:
+            raise AuroraError("The packages cannot be restored before they are locked.")
+        folder = self._root / _name(packages, lock)
+        python = str(venvs.python_of(folder))
+        if self.use(python):
+            return python
+        turn = self._restoring.setdefault(folder.name, threading.Lock())
+        if not turn.acquire(timeout=max(timeout, 0)):
+            raise _too_slow()
+        try:
+            if not self.use(python):
+                self._make(folder, packages, lock, bundle, deadline)
+        except OSError as error:
+            cause = error.strerror or error
+            raise AuroraError(f"Cannot restore the packages in {self._root}: {cause}.") from None
+        finally:
+            turn.release()
+        return python
+
+    def use(self, python: str) -> bool:
+        """Marks an environment as in use, for every node on the folder. False if it is gone."""
+        try:
+            os.utime(os.path.join(os.path.dirname(os.path.dirname(python)), _MARK))
+        except PermissionError:
+            pass  # another account made it
+        except OSError:
+            return False
+        return os.path.exists(python)
+
+    def clean(self, keep: Collection[str], unused_for: float) -> None:
+        """Marks the Pythons in `keep` as in use, then removes what no node has marked lately."""
+        for python in keep:
+            self.use(python)
+        kept = {Path(python).parent.parent for python in keep}
+        cutoff = time.time() - unused_for
+        folders = {each for each in self._root.glob("[0-9a-f]" * 16) if each not in kept}
+        removed = [each for each in folders if self._remove(each, cutoff)]
+        self._sweep()
+        if removed and (self._root / _CACHE).exists():
+            from aurora_hosting.packages.installing import empty_cache
+
+            empty_cache(self._root / _CACHE)
+
+    def _make(
+        self,
+        folder: Path,
+        packages: Packages,
+        lock: str,
+        bundle: Callable[[], Path],
+        deadline: float,
+    ) -> None:
+        self._sweep()
+        staging = self._staging(deadline - time.monotonic())
+        try:
+            venvs.create(made := staging / "env")
+            if lock or packages.libraries:
+                from aurora_hosting.packages.installing import install
+
+                install(made, packages, lock, bundle, self._root / _CACHE, deadline)
+            if time.monotonic() > deadline:  # another node may have begun to sweep it away
+                raise _too_slow()
+            self._move_in(made, folder)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+    def _move_in(self, made: Path, folder: Path) -> None:
+        python = str(venvs.python_of(folder))
+        for pause in (*_RENAME_PAUSES, None):
+            try:
+                made.rename(folder)
+            except OSError:
+                if self.use(python):  # another node was first
+                    return
+                if pause is None:
+                    raise
+                # Someone deleted a part of the old one, or a virus scanner has a new file open.
+                if not (folder.exists() and self._remove(folder, time.time())):
+                    time.sleep(pause)
+            else:
+                self.use(python)
+                return
+
+    def _remove(self, folder: Path, cutoff: float) -> bool:
+        """Unless it has been used since `cutoff`."""
+        if _last_use(folder) > cutoff:
+            return False
+        try:
+            folder.rename(doomed := self._staging(60))
+            if _last_use(doomed) > cutoff:  # in the moment before the rename
+                doomed.rename(folder)
+                return False
+        except OSError:
+            return False
+        shutil.rmtree(doomed, ignore_errors=True)
+        return True
+
+    def _staging(self, lifetime: float) -> Path:
+        """A free path, whose name says when its owner will have given up."""
+        (self._root / _STAGING).mkdir(parents=True, exist_ok=True)
+        return self._root / _STAGING / f"{int(time.time() + lifetime) + 1}-{uuid.uuid4().hex[:8]}"
+
+    def _sweep(self) -> None:
+        for folder in (self._root / _STAGING).glob("*-*"):
+            with suppress(ValueError):
+                if int(folder.name.partition("-")[0]) < time.time():
+                    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _name(packages: Packages, lock: str) -> str:
+    libraries = [f"{each.requirement} {each.wheel.sha256}" for each in packages.libraries]
+    parts = [sys.base_prefix, sys.version, venvs.RUNTIME, lock, *libraries]
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
+
+
+def _last_use(folder: Path) -> float:
+    try:
+        return (folder / _MARK).stat().st_mtime
+    except OSError:
+        return 0
+
+
+def _too_slow() -> AuroraError:
+    return AuroraError("Restoring the packages took too long (WorkflowLoadTimeoutSeconds).")

@@ -1,0 +1,58 @@
+"""Guesses whether a distribution provides an import, without downloading it."""
+
+import re
+from collections.abc import Collection
+from functools import cache
+
+from packaging.utils import canonicalize_name
+
+# Imports whose names do not resemble their distribution's.
+_UNLIKE = """
+    apache-airflow:airflow  argon2-cffi:_argon2_cffi_bindings  attrs:attr  beautifulsoup4:bs4
+    biopython:Bio  cffi:_cffi_backend  dnspython:dns  django-rest-framework:rest_framework
+    djangorestframework:rest_framework  google-api-python-client:googleapiclient,apiclient
+    grpcio:grpc  grpcio-tools:grpc_tools  matplotlib:mpl_toolkits,pylab  msgpack-python:msgpack
+    mysqlclient:MySQLdb  opencv-python:cv2  opencv-python-headless:cv2  opencv-contrib-python:cv2
+    opencv-contrib-python-headless:cv2  pillow:PIL  protobuf:google  pycryptodome:Crypto
+    pymongo:bson,gridfs  pymupdf:fitz  pyqt5:sip  pythonnet:clr,System,Microsoft  pytest:_pytest,py
+    pysmb:nmb  smbprotocol:smbclient  scikit-image:skimage  scikit-learn:sklearn
+    scikit-optimize:skopt  setuptools:pkg_resources,distutils  tables:tables  pywavelets:pywt
+    pywin32:pythoncom,pywintypes,winerror,ntsecuritycon,servicemanager,adodbapi,sspi,odbc,mmapfile
+    python-gitlab:gitlab  gdal:osgeo  pysocks:sockshandler  pyzmq:zmq  ipykernel:IPython
+"""
+# What is commonly imported through another package. It matters only until there is a lock.
+_BROUGHT = """
+    pandas:numpy,dateutil,pytz  scipy:numpy  matplotlib:numpy,PIL  scikit-learn:numpy,scipy,joblib
+    seaborn:numpy,pandas,matplotlib  requests:urllib3,certifi  boto3:botocore,dateutil,urllib3
+    flask:werkzeug,jinja2,click,markupsafe  fastapi:pydantic,starlette  typer:click,rich
+    pydantic:typing_extensions  sqlalchemy:typing_extensions  paramiko:cryptography
+"""
+_SHORTEST_PART = 3
+
+
+def seems_provided(module: str, distributions: Collection[str], *, is_locked: bool) -> bool:
+    listed = f"{_UNLIKE} {'' if is_locked else _BROUGHT}".split()
+    for name, _, modules in (entry.partition(":") for entry in listed):
+        if name in distributions and module in modules.split(","):
+            return True
+    return any(_resembles(module, name) for name in distributions) or any(
+        canonicalize_name(name) in distributions for name in _installed().get(module, [])
+    )
+
+
+def _resembles(module: str, distribution: str) -> bool:
+    """As yaml does pyyaml, azure does azure-identity, and win32com does pywin32."""
+    words = [re.sub(r"^py(thon)?|py(thon)?$", "", word) for word in distribution.split("-")]
+    plain = module.lower().replace("_", "")
+    whole = distribution.replace("-", "")
+    if plain == whole or plain in words or (len(plain) >= _SHORTEST_PART and plain in whole):
+        return True
+    return distribution == "pywin32" and plain.startswith("win32")
+
+
+@cache
+def _installed() -> dict[str, list[str]]:
+    """What the publisher has installed itself is known exactly."""
+    from importlib.metadata import packages_distributions
+
+    return dict(packages_distributions())

@@ -1,0 +1,92 @@
+"""Fills a new environment, from embedded wheels where they fit and else from an index."""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.tags import sys_tags
+
+from aurora_hosting.bundles.archive import extract_wheels
+from aurora_hosting.errors import AuroraError
+from aurora_hosting.packages.pins import Pin, pins_of, ranks
+from aurora_hosting.packages.spec import Packages, Wheel
+from aurora_hosting.packages.uv import UvError, run_uv
+from aurora_hosting.packages.venvs import python_of
+
+_CACHE_PATIENCE = {"UV_LOCK_TIMEOUT": "5"}
+_CACHE_IS_HELD = "waiting for lock"
+_CLEANING_TIME = 120
+
+
+def install(
+    folder: Path,
+    packages: Packages,
+    lock: str,
+    bundle: Callable[[], Path],
+    cache: Path,
+    deadline: float,
+) -> None:
+    """Uses the parent of `folder` for scratch files."""
+    scratch = folder.parent
+    wheels, from_index = _plan(packages, lock)
+    if not wheels and not from_index:
+        return
+    if wheels:
+        extract_wheels(bundle(), wheels, scratch)
+    lines = [*((scratch / wheel.name).as_uri() for wheel in wheels), *(p.line for p in from_index)]
+    (listing := scratch / "requirements.txt").write_text("\n".join(lines), encoding="utf-8")
+    arguments: list[str | Path] = ["pip", "install", "--no-deps", "-r", listing]
+    arguments += ["--python", python_of(folder)]
+    if sys.dont_write_bytecode:  # else every run would compile its imports anew
+        arguments.append("--compile-bytecode")
+
+    def run(*more: str | Path) -> None:
+        time_left = deadline - time.monotonic()
+        run_uv([*arguments, *more], packages.index_options, time_left, _CACHE_PATIENCE)
+
+    try:
+        try:
+            run("--cache-dir", cache, *([] if from_index else ["--offline", "--no-index"]))
+        except UvError as error:
+            if _CACHE_IS_HELD not in error.output:
+                raise
+            run("--cache-dir", scratch / "cache")  # the node that holds it may be frozen
+    except UvError as error:
+        raise AuroraError(
+            f"Cannot restore the packages. {error}{_hint(packages, from_index)}"
+        ) from None
+
+
+def empty_cache(cache: Path) -> None:
+    """Environments have their own links to its files. uv refuses while another uv uses it."""
+    with suppress(UvError):
+        run_uv(["cache", "clean", "--cache-dir", cache], (), _CLEANING_TIME, _CACHE_PATIENCE)
+
+
+def _plan(packages: Packages, lock: str) -> tuple[list[Wheel], list[Pin]]:
+    embedded = {wheel.name: wheel for wheel in packages.wheels}
+    tags = ranks(sys_tags()) if embedded else {}
+    wheels = [
+        library.wheel
+        for library in packages.libraries
+        if Pin(Requirement(library.requirement), "").applies()
+    ]
+    from_index = []
+    for pin in (pin for pin in pins_of(lock) if pin.applies()):
+        if name := pin.best_wheel(embedded, tags):
+            wheels.append(embedded[name])
+        else:
+            from_index.append(pin)
+    return wheels, from_index
+
+
+def _hint(packages: Packages, from_index: Sequence[Pin]) -> str:
+    if not (packages.platforms and from_index):
+        return ""
+    return (
+        f" The wheels embedded for {', '.join(packages.platforms)} have no {from_index[0].name} "
+        f"for this node ({sys.platform}, Python {sys.version.split()[0]})."
+    )

@@ -1,0 +1,132 @@
+"""Turns requirements that are paths into wheels."""
+
+import hashlib
+import shutil
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from email.parser import HeaderParser
+from pathlib import Path
+
+from packaging.utils import parse_wheel_filename
+
+from aurora_hosting.bundles.selection import Selection
+from aurora_hosting.errors import InputError
+from aurora_hosting.packages.credentials import refuse_credentials
+from aurora_hosting.packages.declared import Declared, LocalPath
+from aurora_hosting.packages.pyproject import read_pyproject
+from aurora_hosting.packages.spec import OWN_DISTRIBUTION, Library
+from aurora_hosting.packages.wheelhouse import Wheelhouse
+
+_FOR_LOCKING = ("Metadata-Version", "Name", "Version", "Requires-Dist", "Provides-Extra")
+_NESTED = " > "
+
+
+class Libraries:
+    def __init__(
+        self, house: Wheelhouse, earlier: Sequence[Library], index_options: Sequence[str]
+    ) -> None:
+        self._house = house
+        self._earlier = {library.source: library for library in earlier}
+        self._index_options = index_options
+        self._seen: set[Path] = set()
+        self.warnings: list[str] = []
+
+    def gather(self, paths: Sequence[LocalPath]) -> tuple[Library, ...]:
+        found = {each.wheel.name: each for path in paths for each in self._with_its_own(path)}
+        return tuple(
+            found[name]
+            for name in sorted(found)
+            if parse_wheel_filename(name)[0] != OWN_DISTRIBUTION
+        )
+
+    def _with_its_own(self, local: LocalPath) -> Iterator[Library]:
+        if local.path in self._seen:
+            return
+        self._seen.add(local.path)
+        if not local.path.exists():
+            yield from self._carried(local)
+            return
+        yield self._library(local)
+        # Else its own local libraries would be looked up by name, on an index.
+        if (project := local.path / "pyproject.toml").is_file():
+            read_pyproject(project, inner := Declared(), only_static=True)
+            for each in inner.paths:
+                source = local.source + _NESTED + each.source
+                yield from self._with_its_own(replace(each, source=source))
+
+    def _carried(self, local: LocalPath) -> Iterator[Library]:
+        if local.source not in self._earlier:
+            raise InputError(
+                f"{local.origin}: {local.path} does not exist. Correct the path, or require the "
+                "package by its name and version."
+            )
+        library = self._earlier[local.source]
+        self.warnings.append(f"{local.source} is not here, so {library.wheel.name} is kept.")
+        yield _as_asked(library, local)
+        for source, inner in self._earlier.items():
+            if source.startswith(local.source + _NESTED):
+                yield inner
+
+    def _library(self, local: LocalPath) -> Library:
+        files = _files_of(local.path)
+        fingerprint = _fingerprint(files)
+        earlier = self._earlier.get(local.source)
+        if earlier and earlier.fingerprint == fingerprint:
+            return _as_asked(earlier, local)
+        path = local.path
+        if path.is_dir():
+            # A copy, because build tools leave files behind, and would pack ignored ones.
+            path = self._house.scratch() / path.name
+            path.mkdir()
+            for name, file in files.items():
+                (path / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(file, path / name)
+        if path.suffix != ".whl":
+            path = self._house.build(path, f"the library {local.path}", self._index_options)
+        metadata = _metadata(path)
+        library = Library(local.source, fingerprint, "", self._house.add(path), metadata)
+        return _as_asked(library, local)
+
+
+def _as_asked(library: Library, local: LocalPath) -> Library:
+    return replace(library, requirement=parse_wheel_filename(library.wheel.name)[0] + local.suffix)
+
+
+def _files_of(path: Path) -> dict[str, Path]:
+    if not path.is_dir():
+        return {path.name: path}
+    selection = Selection(path)
+    selection.add_folder(path)
+    named = {selection.name(file): file for file in selection.files}
+    return {name: file for name, file in named.items() if not _is_build_output(name)}
+
+
+def _is_build_output(name: str) -> bool:
+    return name.startswith(("build/lib", "build/bdist", "dist/")) or ".egg-info/" in name
+
+
+def _fingerprint(files: dict[str, Path]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(files):
+        with files[name].open("rb") as file:
+            digest.update(name.encode(errors="replace"))
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _metadata(wheel: Path) -> str:
+    try:
+        parse_wheel_filename(wheel.name)
+        with zipfile.ZipFile(wheel) as archive:
+            (name,) = (
+                n
+                for n in archive.namelist()
+                if n.endswith(".dist-info/METADATA") and n.count("/") == 1
+            )
+            headers = HeaderParser().parsestr(archive.read(name).decode(errors="replace"))
+    except (zipfile.BadZipFile, ValueError):
+        raise InputError(f"{wheel} is not a wheel, or was renamed. Build it again.") from None
+    text = "".join(f"{key}: {value}\n" for key, value in headers.items() if key in _FOR_LOCKING)
+    refuse_credentials(wheel, text)
+    return text

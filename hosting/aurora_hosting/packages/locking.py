@@ -1,0 +1,100 @@
+"""Resolves requirements into pins that hold on every platform."""
+
+import sys
+import tempfile
+import time
+import zipfile
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from aurora_hosting.errors import AuroraError
+from aurora_hosting.packages.credentials import has_credentials
+from aurora_hosting.packages.pythons import THIS_PYTHON, fits_python, minor_of, oldest_python
+from aurora_hosting.packages.spec import OWN_DISTRIBUTION, Library, Packages
+from aurora_hosting.packages.uv import UvError, run_uv
+
+
+def lock(packages: Packages, timeout: float) -> str:
+    """For a node, whose account may have no home to keep a cache in."""
+    try:
+        return resolve(packages, "", timeout, {"UV_NO_CACHE": "1"}).lock or ""
+    except UvError as error:
+        raise AuroraError(f"Cannot lock the packages. {error}") from None
+
+
+def resolve(
+    packages: Packages, earlier_lock: str, timeout: float, settings: Mapping[str, str]
+) -> Packages:
+    """Keeps the earlier pins where they still fit. Raises UvError."""
+    if not packages.requirements and not any(
+        "Requires-Dist" in library.metadata for library in packages.libraries
+    ):
+        return replace(packages, lock="")
+    deadline = time.monotonic() + timeout
+
+    def locked_from(python: str) -> str:
+        return _compile(packages, earlier_lock, python, deadline - time.monotonic(), settings)
+
+    oldest = oldest_python(packages.requires_python)
+    try:
+        return replace(packages, lock=locked_from(oldest))
+    except UvError as error:
+        # Pins made on a newer Python often exist only from that one on.
+        is_newer = minor_of(THIS_PYTHON) != minor_of(oldest)
+        if not (is_newer and fits_python(packages.requires_python, THIS_PYTHON)):
+            raise
+        if "requested Python version" not in error.output:
+            raise
+    floor = minor_of(THIS_PYTHON)
+    narrowed = ",".join(filter(None, (packages.requires_python, f">={floor}")))
+    return replace(packages, lock=locked_from(floor), requires_python=narrowed)
+
+
+def compile_arguments(python: str, output: Path) -> list[str | Path]:
+    return [
+        *("pip", "compile", "--universal", "--no-header", "--no-annotate", "--no-sources"),
+        *("--python", sys.executable, "--python-version", python, "--output-file", output),
+    ]
+
+
+def _compile(
+    packages: Packages, earlier_lock: str, python: str, timeout: float, settings: Mapping[str, str]
+) -> str:
+    with tempfile.TemporaryDirectory(prefix="aurora-") as name:
+        folder = Path(name)
+        wanted = [*packages.requirements, *(_stand_in(each, folder) for each in packages.libraries)]
+        output = _write(folder / "lock.txt", packages.preferred or [earlier_lock])
+        arguments: Sequence[str | Path] = [
+            *compile_arguments(python, output),
+            _write(folder / "requirements.txt", wanted),
+            "--generate-hashes",
+            # As addresses, because uv splits these two at spaces.
+            *("--constraints", _write(folder / "constraints.txt", packages.constraints).as_uri()),
+            *("--excludes", _write(folder / "excludes.txt", [OWN_DISTRIBUTION]).as_uri()),
+            *(f"--no-emit-package={Requirement(x.requirement).name}" for x in packages.libraries),
+        ]
+        run_uv(arguments, packages.index_options, timeout, settings)
+        lines = output.read_text(encoding="utf-8").splitlines()
+    text = "".join(f"{line}\n" for line in lines if line and not line.startswith(("#", "-")))
+    if has_credentials(text):
+        raise UvError("A package is required by an address with a login. Move that to .netrc.")
+    return text
+
+
+def _stand_in(library: Library, folder: Path) -> str:
+    """A wheel with only the library's metadata, since whoever locks may not have the real one."""
+    stem = "-".join(library.wheel.name.split("-")[:2])
+    path = folder / f"{stem}-py3-none-any.whl"
+    with zipfile.ZipFile(path, "w") as wheel:
+        wheel.writestr(f"{stem}.dist-info/METADATA", library.metadata)
+    requirement = Requirement(library.requirement)
+    requirement.url = path.as_uri()
+    return str(requirement)
+
+
+def _write(path: Path, lines: Iterable[str]) -> Path:
+    path.write_text("\n".join(lines), encoding="utf-8")
+    return path

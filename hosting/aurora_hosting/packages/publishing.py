@@ -1,0 +1,133 @@
+"""Decides a new bundle's packages, keeping from the previous version all that still holds."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from aurora_hosting.errors import AuroraError, InputError
+from aurora_hosting.packages import embedding
+from aurora_hosting.packages.declared import Declared
+from aurora_hosting.packages.discovery import declared_by_sources, declared_in
+from aurora_hosting.packages.libraries import Libraries
+from aurora_hosting.packages.locking import resolve
+from aurora_hosting.packages.platforms import parse_platforms
+from aurora_hosting.packages.pythons import oldest_python
+from aurora_hosting.packages.spec import Needs, Packages
+from aurora_hosting.packages.uv import UvError
+from aurora_hosting.packages.wheelhouse import Wheelhouse
+
+_LOCK_TIME = 900
+# A publisher that reaches no index should learn that in seconds.
+_IMPATIENT = {"UV_HTTP_RETRIES": "0", "UV_HTTP_CONNECT_TIMEOUT": "4", "UV_HTTP_TIMEOUT": "15"}
+
+
+@dataclass(frozen=True)
+class Sources:
+    root: Path
+    entry: Path
+    is_folder: bool
+
+
+class Publisher:
+    def __init__(self, sources: Sources, previous: Packages | None, house: Wheelhouse) -> None:
+        self._sources = sources
+        self._previous = previous or Packages()
+        self._house = house
+        self.warnings: list[str] = []
+
+    def packages(
+        self, given: Path | None, embed: Sequence[str] | None, *, relock: bool
+    ) -> Packages | None:
+        packages = self._wanted(given)
+        names = embed if embed is not None else self._previous.platforms or ["none"]
+        if not (packages.requirements or packages.libraries or packages.declared_python):
+            parse_platforms(names, None)  # a wrong name is wrong here too
+            return None
+        oldest_python(packages.declared_python)
+        is_embedding = bool(parse_platforms(names, packages.declared_python))
+        packages = self._locked(packages, relock=relock, needs_lock=is_embedding)
+        platforms = parse_platforms(names, packages.requires_python)
+        own = {library.wheel for library in self._previous.libraries}
+        earlier = set(self._previous.wheels) - own if self._house.has_previous else set()
+        wheels = embedding.embed(packages, platforms, sorted(earlier), self._house)
+        wheels |= {library.wheel for library in packages.libraries}
+        return replace(packages, platforms=tuple(map(str, platforms)), wheels=tuple(sorted(wheels)))
+
+    def _wanted(self, given: Path | None) -> Packages:
+        root, entry, previous = self._sources.root, self._sources.entry, self._previous
+        try:
+            own: Declared | InputError = declared_by_sources(
+                entry, root if self._sources.is_folder else None
+            )
+        except InputError as error:
+            own = error  # --requirements is the way around a file that cannot be read
+        fingerprint = _fingerprint(own)
+        if given is None and previous.given_over == fingerprint:
+            if not (root / (previous.given_file or "")).is_file():
+                return _unlocked(previous.needs, previous.given_file, fingerprint)
+            given = root / (previous.given_file or "")
+        if given is None:
+            if isinstance(own, InputError):
+                raise own
+            return _unlocked(self._needs(own), None, None)
+        given = Path(os.path.abspath(given))
+        declared = declared_in(given, entry)
+        if isinstance(own, Declared):
+            declared.python = declared.python or own.python
+        name = given.relative_to(root).as_posix() if given.is_relative_to(root) else ""
+        return _unlocked(self._needs(declared), name, fingerprint)
+
+    def _needs(self, declared: Declared) -> Needs:
+        earlier = self._previous.libraries if self._house.has_previous else ()
+        libraries = Libraries(self._house, earlier, declared.index_options)
+        built = libraries.gather(declared.paths)
+        self.warnings += libraries.warnings
+        return Needs(
+            requirements=tuple(sorted(declared.requirements)),
+            constraints=tuple(sorted(declared.constraints)),
+            preferred=tuple(sorted(declared.preferred)),
+            declared_python=declared.python,
+            index_options=tuple(declared.index_options),
+            libraries=built,
+        )
+
+    def _locked(self, packages: Packages, *, relock: bool, needs_lock: bool) -> Packages:
+        previous = self._previous
+        is_same = not relock and _for_locking(packages.needs) == _for_locking(previous.needs)
+        if is_same and (previous.lock is not None or not needs_lock):
+            return replace(packages, lock=previous.lock, requires_python=previous.requires_python)
+        earlier_lock = "" if relock else previous.lock or ""
+        try:
+            return resolve(packages, earlier_lock, _LOCK_TIME, {} if needs_lock else _IMPATIENT)
+        except UvError as error:
+            if not error.reached_no_index:
+                raise InputError(f"Cannot lock the packages. {error}") from None
+            if needs_lock or relock:
+                raise AuroraError(
+                    f"This needs a package index, and none answered. {error}"
+                ) from None
+            return packages
+
+
+def _unlocked(needs: Needs, given_file: str | None, given_over: str | None) -> Packages:
+    return Packages(
+        **vars(needs),
+        requires_python=needs.declared_python,
+        given_file=given_file,
+        given_over=given_over,
+    )
+
+
+def _for_locking(needs: Needs) -> object:
+    """A change to a library's code leaves the lock as it is."""
+    libraries = [(library.requirement, library.metadata) for library in needs.libraries]
+    return replace(needs, libraries=()), libraries
+
+
+def _fingerprint(own: Declared | InputError) -> str:
+    if isinstance(own, InputError):
+        return "unreadable"
+    listed = [*sorted(own.requirements), *(each.source for each in own.paths), own.python or ""]
+    return hashlib.sha256("\n".join(listed).encode()).hexdigest()[:16]

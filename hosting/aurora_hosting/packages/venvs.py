@@ -1,0 +1,41 @@
+"""Makes a virtual environment that holds only `aurora_workflows`, in a few milliseconds."""
+
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+from types import SimpleNamespace
+
+import aurora_workflows
+
+RUNTIME = aurora_workflows.__path__[0]
+
+# Putting the package's parent on the import path would show all of the node's packages, and a
+# copy would outlive an upgrade of the node.
+_STAND_IN = f'''"""Stands in for the node's own aurora_workflows."""
+__path__[:] = [{RUNTIME!a}]
+__file__ = {str(Path(RUNTIME, "__init__.py"))!a}
+exec(type(__loader__)(__name__, __file__).get_code(__name__))
+'''
+
+
+class _Builder(venv.EnvBuilder):
+    def setup_scripts(self, context: SimpleNamespace) -> None:
+        """Activation scripts would name the folder as it was before its rename."""
+
+
+def create(folder: Path) -> None:
+    _Builder(symlinks=sys.platform != "win32").create(folder)
+    with (folder / "pyvenv.cfg").open("a", encoding="utf-8") as file:
+        file.write("relocatable = true\n")  # uv then writes console scripts that survive a rename
+    package = _path("purelib", folder) / "aurora_workflows"
+    package.mkdir()
+    (package / "__init__.py").write_text(_STAND_IN, encoding="ascii")
+
+
+def python_of(folder: Path) -> Path:
+    return _path("scripts", folder) / ("python.exe" if sys.platform == "win32" else "python")
+
+
+def _path(name: str, folder: Path) -> Path:
+    return Path(sysconfig.get_path(name, "venv", {"base": str(folder), "platbase": str(folder)}))
