@@ -149,7 +149,9 @@ def test_platform_names():
 def test_pips_index_counts_where_uv_has_none(tmp_path):
     (tmp_path / "pip.ini").write_text("[global]\nindex-url = https://me:pw@index.example/simple")
     environment = {"PIP_CONFIG_FILE": str(tmp_path / "pip.ini")}
+    environment["PIP_EXTRA_INDEX_URL"] = "https://partial.example"
     found = with_indexes(["--index-url https://index.example/simple/"], environment)
     assert found["UV_DEFAULT_INDEX"] == "https://me:pw@index.example/simple"
+    assert "UV_INDEX" not in found
     found = with_indexes([], environment | {"UV_INDEX_URL": "https://other.example"})
     assert found["UV_DEFAULT_INDEX"] == "https://other.example"

@@ -20,7 +20,8 @@ OPTIONS = {
 }
 _SEPARATORS = {"UV_INDEX": " ", "UV_FIND_LINKS": ",", "UV_INSECURE_HOST": " "}
 _OLDER_NAMES = {"UV_INDEX_URL": "UV_DEFAULT_INDEX", "UV_EXTRA_INDEX_URL": "UV_INDEX"}
-_FROM_PIP = ("index-url", "extra-index-url", "trusted-host")
+# Not pip's extra indexes: pip merges them, but uv would let a partial one hide the others' files.
+_FROM_PIP = ("index-url", "trusted-host")
 _NAMED = re.compile(r"(?:([\w.-]+)=)?(.*)")
 
 if sys.platform == "win32":
@@ -34,7 +35,7 @@ def with_indexes(options: Sequence[str], environment: Mapping[str, str]) -> dict
     for older, newer in _OLDER_NAMES.items():
         if value := result.pop(older, None):
             result.setdefault(newer, value)
-    if not (result.get("UV_DEFAULT_INDEX") or result.get("UV_INDEX")):
+    if not result.get("UV_DEFAULT_INDEX"):
         result = _pip_settings(environment) | result
     ours = {_address(url): url for _, url in index_urls(result)}
     for option in reversed(options):
