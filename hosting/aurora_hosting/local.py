@@ -6,6 +6,7 @@ import os
 import shutil
 import tempfile
 import uuid
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -19,13 +20,12 @@ from aurora_hosting.bundles.archive import extract
 from aurora_hosting.bundles.build import build
 from aurora_hosting.bundles.manifest import Manifest
 from aurora_hosting.models import Run, Status
+from aurora_hosting.node.timing import KILL_GRACE
 from aurora_hosting.options.layers import Layer, check_layer, lay_over, options_of
 from aurora_hosting.parameters import check_parameters
 from aurora_hosting.supervisor import clock
 from aurora_hosting.supervisor.handle import Supervisor
 from aurora_hosting.supervisor.messages import Ended, Event, Launch, Outcome
-
-KILL_GRACE = 2.0
 
 OnLine = Callable[[str, str], None]  # gets the line's source and its text
 
@@ -88,21 +88,33 @@ def _execute(launch: Launch, on_line: OnLine) -> Ended:
     with closing(Supervisor(batches.put, without_settings(os.environ))) as supervisor:
         supervisor.touch(clock.now())
         supervisor.launch([launch])
+        relay = _Relay(batches, on_line)
         try:
-            return _relay(batches, on_line)
+            return relay.until_end()
         except KeyboardInterrupt:
             supervisor.kill(launch.claim, KILL_GRACE)
-            return _relay(batches, on_line)
+            return relay.until_end()
 
 
-def _relay(batches: SimpleQueue[list[Event]], on_line: OnLine) -> Ended:
-    while True:
-        with suppress(Empty):  # on Windows, Ctrl+C cannot break a wait that has no timeout
-            for event in batches.get(timeout=0.2):
-                if isinstance(event, Ended):
-                    return event
-                for line in event.lines:
-                    on_line(line.source, line.text)
+class _Relay:
+    def __init__(self, batches: SimpleQueue[list[Event]], on_line: OnLine) -> None:
+        self._batches = batches
+        self._on_line = on_line
+        self._events: deque[Event] = deque()  # kept over a Ctrl+C, since the end may be among them
+        self._last_number = 0
+
+    def until_end(self) -> Ended:
+        while True:
+            while not self._events:
+                with suppress(Empty):  # on Windows, Ctrl+C cannot break a wait with no timeout
+                    self._events += self._batches.get(timeout=0.2)
+            if isinstance(event := self._events.popleft(), Ended):
+                return event
+            for line in event.lines:
+                if missing := line.number - self._last_number - 1:
+                    self._on_line("system", f"[{missing:,} lines left out]")
+                self._on_line(line.source, line.text)
+                self._last_number = line.number
 
 
 def _stamps(folder: Path) -> set[tuple[Path, int, int]]:

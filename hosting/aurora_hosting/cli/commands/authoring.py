@@ -117,10 +117,10 @@ def list_due_times(
 ) -> None:
     """Print when a cron expression is due."""
     from aurora_hosting.schedules.times import local_zone_name, parse_time, parse_zone
-    from aurora_hosting.schedules.upcoming import next_times
+    from aurora_hosting.schedules.timetable import Timetable
 
     zone = local_zone_name() if timezone is None else parse_zone(timezone).key
     now = datetime.now(UTC)
     start = now if after is None else parse_time(after, zone, now)
-    times = next_times([expression], zone, start, count)
+    times = Timetable([expression], zone).upcoming(start, count)
     shared.answer(times, (f"{due_time(time, zone)} ({zone})" for time in times))

@@ -121,8 +121,8 @@ def logs(
 
 def _print_json_array(lines: Iterable[LogLine], *, flush: bool) -> None:
     """Streams, and is valid even when it is cut short."""
-    print("[", end="")
     try:
+        print("[", end="")
         for number, line in enumerate(lines):
             print(f"{',' if number else ''}\n  {to_json(line)}", end="", flush=flush)
     finally:

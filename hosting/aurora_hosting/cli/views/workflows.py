@@ -57,12 +57,14 @@ def workflow_details(workflow: Workflow) -> Lines:
             ("Arguments", command_line(options["args"])),
             ("Environment", ", ".join(options["env"])),  # the values may be secrets
             ("Folder", options["workdir"]),
-            ("Set by flag", ", ".join(map(_flag, workflow.overridden))),
+            ("Set by flag", ", ".join(_flags_given(workflow))),
             ("Last error", workflow.last_error),
         ]
     )
+    if options["mode"] == "manual" or workflow.reason:
+        yield ""
     if options["mode"] == "manual":
-        yield f"\nIt runs only when started: {_start_command(workflow)}"
+        yield f"It runs only when started: {_start_command(workflow)}"
     if workflow.reason:
         yield styled(workflow.reason, "yellow")
 
@@ -82,7 +84,12 @@ def _listing(names: Sequence[str]) -> str:
 
 
 def _flag(option: str) -> str:
-    return "schedule" if option == "mode" else option.replace("_", "-")
+    return option.replace("_", "-")
+
+
+def _flags_given(workflow: Workflow) -> list[str]:
+    mode = workflow.options["mode"]
+    return sorted({_flag(mode if name == "mode" else name) for name in workflow.overridden})
 
 
 def _limits(options: Mapping[str, Any]) -> str:
