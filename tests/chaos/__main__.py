@@ -2,6 +2,7 @@
 
 import argparse
 import shutil
+import signal
 import sys
 import tempfile
 from contextlib import nullcontext
@@ -28,6 +29,7 @@ def main():
     on_sqlite = options.pop("sqlite")
     if not on_sqlite and not find_programs():
         parser.error("PostgreSQL is not installed. Install it, or use --sqlite.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the nodes are ended too
     folder = Path(tempfile.mkdtemp(prefix="aurora-chaos-")).resolve()
     print(f"Working in {folder}, which is kept if the run fails.", flush=True)
     with nullcontext() if on_sqlite else Postgres() as postgres, World(folder, postgres) as world:

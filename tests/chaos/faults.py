@@ -60,9 +60,9 @@ def signal_helper(role, number, world, machine, random):
     if not processes or not send(process := random.choice(processes), number):
         return
     yield
-    if number == signal.SIGSTOP:
-        # Waking an executor could undo a freeze.
-        send(process, signal.SIGKILL if role == "executor" else signal.SIGCONT)
+    if number == signal.SIGSTOP and _is_stopped(process):
+        # Any other child of a supervisor may be a run's, and waking it could undo a freeze.
+        send(process, signal.SIGCONT if role == "supervisor" else signal.SIGKILL)
 
 
 def lose_power(world, machine, random):
@@ -173,9 +173,9 @@ FAULTS = [
         for role, target in [("node", "any"), ("master", "master")]
     ),
     *(
-        Fault(f"{verb}-{role}", partial(signal_helper, role, number), 3, "processes")
+        Fault(f"{verb}-{role}", partial(signal_helper, role, number), 3, part)
         for verb, number in SIGNALS.items()
-        for role in ("supervisor", "launcher", "executor")
+        for role, part in [("supervisor", "processes"), ("launcher", "runs"), ("executor", "runs")]
     ),
     Fault("lose-power", lose_power, 3, "processes"),
     Fault("pause-cluster", lambda world, *_: pause(world.machines), 1.5, "processes", "all"),

@@ -59,6 +59,8 @@ class Machine:
                 return
             if self.node and not self.may_exit:
                 self.unasked_exits.append(f"{self.name}, start {self._starts}")
+            if self.node:
+                self.bury()
             self._starts += 1
             self.may_exit = False
             command = [*NODE, "--name", self.name, "--slots", "12"]
@@ -66,6 +68,12 @@ class Machine:
             self.node = NodeProcess(command, self.folder, self._environment, output)
         finally:
             self.power.release()
+
+    def bury(self):
+        """Faketime leaves its shared memory behind when its process is killed."""
+        self.node.exit_code()
+        for name in ("faketime_shm", "sem.faketime_sem"):
+            Path(f"/dev/shm/{name}_{self.node.pid}").unlink(missing_ok=True)
 
     def set_clock(self, offset):
         draft = self.folder / "clock.new"

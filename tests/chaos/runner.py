@@ -44,9 +44,9 @@ def run_chaos(world, *, seed, faults, runs, nodes, only=()):
                 if raging.done():
                     raging.result()
                 is_due = len(load.receipts.runs) < runs * (storm.counts.total() + 1) / (faults + 1)
-                if is_due:
-                    load.step()
-                time.sleep(0.01)
+                if not is_due or not load.step():
+                    time.sleep(0.05)
+        stormed = time.monotonic()
         violations = {"the_cluster_recovers": list(_settle(world, load))}
     violations["nodes_stay_up"] = [each for m in machines for each in m.unasked_exits]
     violations["no_process_is_left"] = list(_shut_down(world))
@@ -56,6 +56,7 @@ def run_chaos(world, *, seed, faults, runs, nodes, only=()):
         "seed": seed,
         "nodes": nodes,
         "seconds": round(time.monotonic() - started),
+        "seconds to settle": round(time.monotonic() - stormed),
         "faults": storm.counts,
         "runs": Counter(run.status for run in evidence.runs.values()),
         "runs by attempts": Counter(run.attempt for run in evidence.runs.values()),

@@ -38,7 +38,7 @@ class World:
             for process in processes:
                 send(process, signal.SIGKILL)
         for machine in self.machines:
-            machine.node.exit_code()
+            machine.bury()
         self._resources.close()
 
     def new_link(self):
