@@ -34,9 +34,10 @@ class Kind:
 KINDS = [
     Kind("quick", RETRIED, 55, batch=10),
     Kind("quick-unretried", UNRETRIED, 25, batch=10),
-    Kind("slow", RETRIED, 2.5, lasting(4)),
+    Kind("slow", RETRIED, 2, lasting(4)),
+    Kind("long", RETRIED, 0.7, lasting(15)),
     Kind("slow-unretried", UNRETRIED, 1, lasting(3)),
-    Kind("patient", {"concurrency": 0}, 0.5, lasting(3)),
+    Kind("patient", UNRETRIED | {"lost_after": 10}, 0.5, lasting(3)),
     Kind("failing", RETRIED, 3, lambda random: {"failures": random.randint(1, 4)}),
     Kind("single", RETRIED | {"concurrency": 1}, 1, lasting(0.6)),
     Kind("single-unretried", UNRETRIED | {"concurrency": 1}, 0.5, lasting(0.6)),
@@ -46,7 +47,7 @@ KINDS = [
     Kind("chatty", RETRIED, 2, lasting(2, lines=40)),
     Kind("daemonising", RETRIED, 1, lasting(2), source="daemonising.py"),
     Kind("every-second", RETRIED | {"cron": "* * * * * *", "missed": "all", "overlap": "queue"}),
-    Kind("skipping", {"cron": "* * * * * *", "retries": 1, "parameters": {"seconds": 1.2}}),
+    Kind("skipping", {"cron": "* * * * * *", "lost_after": 2, "parameters": {"seconds": 1.2}}),
     Kind("repeating", {"repeat": 0.2, "lost_after": 2, "parameters": {"seconds": 0.3}}),
     Kind("service", {"always": True, "parameters": {"seconds": 8}}),
 ]

@@ -15,7 +15,7 @@ from tests.chaos.storm import Storm
 from tests.rigs.waiting import until
 
 SHOWN = 10  # violations of each kind
-LONGEST_STANDSTILL = 45
+LONGEST_STANDSTILL = 90  # a last attempt is given up only after a minute
 
 
 @dataclass
@@ -46,7 +46,7 @@ def run_chaos(world, *, seed, faults, runs, nodes, only=()):
                 is_due = len(load.receipts.runs) < runs * (storm.counts.total() + 1) / (faults + 1)
                 if not is_due or not load.step():
                     time.sleep(0.05)
-        stormed = time.monotonic()
+        stormed, backlog = time.monotonic(), world.count_live()
         violations = {"the_cluster_recovers": list(_settle(world, load))}
     violations["nodes_stay_up"] = [each for m in machines for each in m.unasked_exits]
     violations["no_process_is_left"] = list(_shut_down(world))
@@ -59,6 +59,7 @@ def run_chaos(world, *, seed, faults, runs, nodes, only=()):
         "seconds to settle": round(time.monotonic() - stormed),
         "faults": storm.counts,
         "runs": Counter(run.status for run in evidence.runs.values()),
+        "runs left after the last fault": backlog,
         "runs by attempts": Counter(run.attempt for run in evidence.runs.values()),
         "errors": Counter(_cause(run) for run in evidence.runs.values() if run.status == "Error"),
         "executions": sum(map(len, evidence.executions.values())),
@@ -96,11 +97,7 @@ def _settle(world, load):
         return all(m.name in active and " joined " in m.node.output for m in world.machines)
 
     def goes_on(name):
-        runs = world.client.runs(name, limit=2)
-        return any(run.id > newest or not run.ended for run in runs)
-
-    def count_live():
-        return world.query("SELECT count(*) FROM {}runs WHERE finished_at IS NULL")[0][0]
+        return any(run.id > newest or not run.ended for run in world.client.runs(name, limit=1))
 
     if not _comes_true(all_are_active):
         yield "a node did not come back"
@@ -109,7 +106,7 @@ def _settle(world, load):
         if not _comes_true(lambda name=name: goes_on(name)):
             yield f"the schedule of {name} makes no more runs"
         world.client.stop(name)
-    while (live := count_live()) and _comes_true(lambda: count_live() < live):
+    while (live := world.count_live()) and _comes_true(lambda: world.count_live() < live):
         time.sleep(0.2)
 
 

@@ -4,13 +4,17 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from random import Random
 
 from tests.chaos.faults import ERROR_TRIGGERS, FAULTS
 from tests.chaos.machines import LEASE
+from tests.chaos.world import DATABASE_AWAY
 
 MEAN_GAP = 0.8
 MOST_AT_ONCE = 4
+LARGEST_BACKLOG = 800
+LONGEST_LULL = 10
 
 
 class Storm:
@@ -43,6 +47,7 @@ class Storm:
                 # Most lengths are near the lease, where the close calls are.
                 seconds = LEASE * random.triangular(0, 2.6, 1.1)
                 stop.wait(random.uniform(0, 2 * MEAN_GAP))
+                self._let_backlog_shrink(stop)
                 machine, parts = self._reserve(fault, random)
                 struck = threading.Event()
                 job = pool.submit(self._strike, fault, machine, parts, seconds, random, struck)
@@ -50,6 +55,13 @@ class Storm:
                 active = [each for each in [*active, job] if not each.done() or each.result()]
             for job in active:
                 job.result()
+
+    def _let_backlog_shrink(self, stop):
+        """On a slow machine, most runs would otherwise execute only after the last fault."""
+        deadline = time.monotonic() + LONGEST_LULL
+        with suppress(*DATABASE_AWAY):
+            while self._world.count_live() > LARGEST_BACKLOG and time.monotonic() < deadline:
+                stop.wait(0.3)
 
     def _reserve(self, fault, random):
         machines = random.sample(self._world.machines, len(self._world.machines))

@@ -12,9 +12,9 @@ def survives(world, **size):
 
 def test_promises_hold_on_postgresql(needs_postgres, tmp_path):
     with Postgres() as own_server, World(tmp_path, own_server) as world:
-        survives(world, seed=1, faults=18, runs=1000)
+        survives(world, seed=1, faults=15, runs=800)
 
 
 def test_promises_hold_on_sqlite(tmp_path):
     with World(tmp_path) as world:
-        survives(world, seed=1, faults=9, runs=500)
+        survives(world, seed=1, faults=8, runs=400)

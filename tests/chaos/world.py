@@ -12,6 +12,8 @@ from tests.chaos.machines import FAKETIME, Machine, send
 from tests.rigs.cluster import Place, is_gone
 from tests.rigs.relay import Relay
 
+DATABASE_AWAY = (psycopg.OperationalError, sqlite3.OperationalError)
+
 
 class World:
     """Without a PostgreSQL server it uses SQLite, which has no links and only one clock."""
@@ -58,8 +60,11 @@ class World:
         with closing(sqlite3.connect(self.file, timeout=0.5)) as connection:
             return connection.execute(sql.replace("{}", "aurora_")).fetchall()
 
+    def count_live(self):
+        return self.query("SELECT count(*) FROM {}runs WHERE finished_at IS NULL")[0][0]
+
     def master(self):
-        with suppress(psycopg.OperationalError, sqlite3.OperationalError):
+        with suppress(*DATABASE_AWAY):
             for (name,) in self.query("SELECT name FROM {}nodes n JOIN {}lease ON holder = n.id"):
                 return next(machine for machine in self.machines if machine.name == name)
         return None
