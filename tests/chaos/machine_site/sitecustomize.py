@@ -21,6 +21,12 @@ def confine_faketime():
     time.sleep = lambda seconds: select.select([], [], [], seconds)
 
 
+def keep_priority():
+    from aurora_hosting.supervisor import posix
+
+    replace(posix, "_RUN_NICENESS", 0)
+
+
 def never_freeze():
     from aurora_hosting.node.timing import Timing
 
@@ -50,6 +56,8 @@ def replace(owner, name, value):
 
 if "aurora_hosting.supervisor.main" in sys.orig_argv:
     use_own_locks()
+    if "CHAOS_KEEP_PRIORITY" in os.environ:
+        keep_priority()
 elif "aurora_hosting.cli.node_command" in sys.orig_argv:
     use_own_locks()
     if "faketime" in os.environ.get("LD_PRELOAD", ""):
