@@ -6,6 +6,7 @@ import pytest
 from aurora_hosting.bundles.archive import extract_sources, open_bundle
 from aurora_hosting.bundles.build import build, default_name
 from aurora_hosting.errors import AuroraError, InputError
+from aurora_hosting.packages import locking
 from aurora_hosting.packages.locking import lock
 from aurora_hosting.packages.pins import pins_of
 from aurora_hosting.packages.spec import Packages
@@ -84,6 +85,25 @@ def test_what_cannot_be_met_is_an_error(publish):
         publish("beta>=5")
     with pytest.raises(InputError, match="No node can fit"):
         publish({"pyproject.toml": "[project]\nrequires-python = '<3.10'"})
+
+
+def test_pins_from_a_newer_python_narrow_requires_python(publish, index, monkeypatch):
+    index.add("recent", python=">=3.12")
+    monkeypatch.setattr(locking, "THIS_PYTHON", "3.12.4")
+    first = publish("recent")
+    assert (first.manifest.packages.requires_python, pins(first)) == (">=3.12", ["recent==1.0"])
+    assert publish("recent", first).sha256 == first.sha256
+
+
+def test_a_requirement_by_address(publish, restore, index, monkeypatch):
+    index.password = PASSWORD
+    monkeypatch.setenv("TOKEN", PASSWORD)
+    files = index.url.replace("//", "//reader:${TOKEN}@").replace("simple", "files")
+    text = f"{files}/beta-1.0-py3-none-any.whl"
+    embedded = publish(text, embed=[])
+    assert wheels(embedded) == ["beta-1.0-py3-none-any.whl"]
+    assert PASSWORD.encode() not in embedded.path.read_bytes()
+    assert ask(restore(publish(text)), "beta") == "1.0"
 
 
 def test_a_private_index(publish, restore, index, monkeypatch):

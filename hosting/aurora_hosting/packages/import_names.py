@@ -9,16 +9,16 @@ from packaging.utils import canonicalize_name
 # Imports whose names do not resemble their distribution's.
 _UNLIKE = """
     apache-airflow:airflow  argon2-cffi:_argon2_cffi_bindings  attrs:attr  beautifulsoup4:bs4
-    biopython:Bio  cffi:_cffi_backend  dnspython:dns  django-rest-framework:rest_framework
+    biopython:Bio  cffi:_cffi_backend  dnspython:dns
     djangorestframework:rest_framework  google-api-python-client:googleapiclient,apiclient
-    grpcio:grpc  grpcio-tools:grpc_tools  matplotlib:mpl_toolkits,pylab  msgpack-python:msgpack
+    grpcio:grpc  grpcio-tools:grpc_tools  matplotlib:mpl_toolkits,pylab
     mysqlclient:MySQLdb  opencv-python:cv2  opencv-python-headless:cv2  opencv-contrib-python:cv2
     opencv-contrib-python-headless:cv2  pillow:PIL  protobuf:google  pycryptodome:Crypto
-    pymongo:bson,gridfs  pymupdf:fitz  pyqt5:sip  pythonnet:clr,System,Microsoft  pytest:_pytest,py
+    pymongo:bson,gridfs  pymupdf:fitz  pythonnet:clr,System,Microsoft  pytest:_pytest,py
     pysmb:nmb  smbprotocol:smbclient  scikit-image:skimage  scikit-learn:sklearn
-    scikit-optimize:skopt  setuptools:pkg_resources,distutils  tables:tables  pywavelets:pywt
+    scikit-optimize:skopt  setuptools:pkg_resources,distutils  pywavelets:pywt
     pywin32:pythoncom,pywintypes,winerror,ntsecuritycon,servicemanager,adodbapi,sspi,odbc,mmapfile
-    python-gitlab:gitlab  gdal:osgeo  pysocks:sockshandler  pyzmq:zmq  ipykernel:IPython
+    gdal:osgeo  pysocks:sockshandler  ipykernel:IPython
 """
 # What is commonly imported through another package. It matters only until there is a lock.
 _BROUGHT = """

@@ -46,7 +46,7 @@ def resolve(
         is_newer = minor_of(THIS_PYTHON) != minor_of(oldest)
         if not (is_newer and fits_python(packages.requires_python, THIS_PYTHON)):
             raise
-        if "requested Python version" not in error.output:
+        if "Python" not in error.output:
             raise
     floor = minor_of(THIS_PYTHON)
     narrowed = ",".join(filter(None, (packages.requires_python, f">={floor}")))
