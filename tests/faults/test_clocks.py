@@ -84,17 +84,19 @@ def test_a_cluster_that_was_down_for_a_day_catches_up_by_each_rule(local):
     node = local.start_node("a")
     ticker = Ticker(local, retries=1)
     ticker.executor()
-    node.kill()
     # Half an hour away, so that no due time falls within the test.
     hourly = f"{(datetime.now(UTC).minute + 30) % 60} * * * *"
     for rule in ("once", "skip", "all"):
         first = local.publish(rule, cron=hourly, timezone="UTC", missed=rule).next_run_at
+        # Unpacked now: files get the true time, so the next node would take new ones for litter.
+        local.finished(local.client.start(rule))
+    node.kill()
     missed = [first + timedelta(hours=hours) for hours in reversed(range(24))]
     clock = Clock(local.folder / "clock", DAY)
     local.start_node("b", LeaseSeconds=LEASE, **clock.options)
     ticker.completes(2)
-    until(lambda: len(local.client.runs("all", status="Completed")) == 24)
-    assert [run.due_at for run in local.client.runs("all")] == missed
-    assert [local.finished(run).due_at for run in local.client.runs("once")] == missed[:1]
-    assert local.client.runs("skip") == []
+    until(lambda: len(local.client.runs("all", status="Completed")) == 1 + 24)
+    assert [run.due_at for run in local.client.runs("all")[:-1]] == missed
+    assert [local.finished(run).due_at for run in local.client.runs("once")[:-1]] == missed[:1]
+    assert local.client.runs("skip")[:-1] == []
     assert local.client.workflow("skip").next_run_at == first + timedelta(days=1)

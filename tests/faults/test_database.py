@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
 
 import psutil
 import pytest
@@ -29,8 +30,8 @@ def refusing(postgres, cluster, events, error, condition="true"):
         for event in events
     )
     for sql in (
-        f"""CREATE SEQUENCE public.calls; CREATE FUNCTION refuse() RETURNS trigger AS $$ BEGIN
-        IF {condition} THEN RAISE {error}; END IF; RETURN NEW; END $$ LANGUAGE plpgsql""",
+        f"""CREATE SEQUENCE public.deadlocks; CREATE FUNCTION refuse() RETURNS trigger AS $$ BEGIN
+        IF ({condition}) THEN RAISE {error}; END IF; RETURN NEW; END $$ LANGUAGE plpgsql""",
         *triggers,
     ):
         postgres.execute(f"SET search_path = aurora; {sql}", cluster.place.connection)
@@ -84,14 +85,27 @@ def test_sqlite_cannot_grow(local):
     survives(local, full_disk, leases=1)
 
 
-def test_a_writer_keeps_sqlite_locked(local):
-    @contextmanager
-    def lock(nodes):
-        with closing(sqlite3.connect(local.folder / "aurora.db", timeout=30)) as writer:
-            writer.execute("BEGIN IMMEDIATE")
-            yield
+@contextmanager
+def locked(cluster):
+    with closing(sqlite3.connect(cluster.folder / "aurora.db", timeout=30)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        yield
 
-    survives(local, lock, leases=1)
+
+def test_a_writer_keeps_sqlite_locked(local):
+    survives(local, lambda nodes: locked(local), leases=1)
+
+
+def test_a_node_has_a_whole_lease_to_come_back_after_an_outage(local):
+    first, _ = start_pair(local)
+    ticker = Ticker(local, retries=1)
+    ticker.executor()
+    with locked(local):
+        first.kill()
+        let_pass(1.5 * LEASE)
+        back = datetime.now(UTC)
+    [given_up] = local.client.attempts(ticker.completes(2))
+    assert given_up.finished_at >= back + timedelta(seconds=LEASE)
 
 
 def test_postgresql_has_room_for_heartbeats_but_not_for_new_rows(remote, postgres):
@@ -122,7 +136,8 @@ def test_deadlocks_cost_nothing(remote, postgres):
     start_pair(remote)
     remote.publish("job", "print('once')", concurrency=0)
     events = [f"INSERT OR UPDATE ON aurora_{name}" for name in ("runs", "logs", "lease", "queues")]
-    with refusing(postgres, remote, events, "deadlock_detected", "nextval('calls') % 7 = 0"):
+    some = "CASE WHEN txid_current() % 4 = 0 THEN nextval('deadlocks') > 0 END"
+    with refusing(postgres, remote, events, "deadlock_detected", some):
         ticker = Ticker(remote, retries=1)
         publish_clock(remote)
         for _ in range(10):
@@ -131,4 +146,4 @@ def test_deadlocks_cost_nothing(remote, postgres):
         ticker.completes()
         clock_missed_nothing(remote)
     assert len(remote.client.runs("job")) == 10
-    assert postgres.execute("SELECT last_value FROM calls", remote.place.connection)[0][0] > 70
+    assert postgres.execute("SELECT last_value FROM deadlocks", remote.place.connection)[0][0] > 5
