@@ -1,10 +1,53 @@
 """What workflow authors import.
 
 Every run's process starts with this package loaded, so it imports next to nothing: not even
-`typing`, whose pages each fork would have to copy.
+`typing`, whose pages each fork would have to copy. The rest loads when it is first used.
 """
 
 from aurora_workflows._context import context
 from aurora_workflows._workflow import workflow
 
-__all__ = ["context", "workflow"]
+__all__ = [
+    "Child",
+    "ChildError",
+    "ReplayError",
+    "WorkflowError",
+    "context",
+    "now",
+    "parallel",
+    "progress",
+    "secret",
+    "send_signal",
+    "sleep",
+    "start",
+    "state",
+    "task",
+    "wait_for_signal",
+    "workflow",
+]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from aurora_workflows._calls import now, secret, send_signal
+    from aurora_workflows._children import Child, start
+    from aurora_workflows._errors import ChildError, ReplayError, WorkflowError
+    from aurora_workflows._parallel import parallel
+    from aurora_workflows._state import state
+    from aurora_workflows._tasks import progress, task
+    from aurora_workflows._waits import sleep, wait_for_signal
+else:
+    _HOMES = {
+        "_calls": ("now", "secret", "send_signal"),
+        "_children": ("Child", "start"),
+        "_errors": ("ChildError", "ReplayError", "WorkflowError"),
+        "_parallel": ("parallel",),
+        "_state": ("state",),
+        "_tasks": ("progress", "task"),
+        "_waits": ("sleep", "wait_for_signal"),
+    }
+
+    def __getattr__(name):
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(__import__(f"{__name__}.{home}", fromlist=[name]), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

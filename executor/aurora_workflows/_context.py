@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import os
 import time
 
@@ -23,6 +24,8 @@ class Context:
         #: As given in JSON, before any conversion to the function's types.
         self.parameters: dict[str, Any] = {}
         self._due_at: str | None = None
+        self._link: tuple[int, int, int, bool, bool] | None = None  # our pid, and Link's arguments
+        self._thread = _thread.get_ident()
         self._created_at = time.time()
 
     @property

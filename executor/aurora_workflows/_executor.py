@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
+import _thread
 import io
 import os
 import sys
@@ -84,6 +85,8 @@ def serve(requests: int, reports: int) -> NoReturn:
             pass  # the workflow closed our pipe; its exit code still counts
 
     is_script = request["function"] is None
+    context._link = pid, requests, reports, request["has_history"], request["can_suspend"]
+    context._thread = _thread.get_ident()
     modules_before = len(sys.modules)
     entry = Entry(
         request["folder"],

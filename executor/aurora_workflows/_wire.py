@@ -6,6 +6,12 @@ The supervisor sends an executor its request, a dictionary. The executor sends b
     (COMPILED, code)                                    the entry, to send with its next run
     (FINISHED, at, exit_code, result, error, traceback) `at` is by time.monotonic()
     (ALONE,)                                            it leaves no process behind
+    (CALL, number, operation, arguments)                for the node; see _steps.Backend
+    (NOTE, step)                                        how a step is doing; it needs no answer
+    (EXCUSE, seconds)                                   add this to the run's timeout
+    (SUSPENDED, at)                                     it exits, to be replayed after a wait
+
+A call's answer is (number, why it was refused or None, value).
 """
 
 from __future__ import annotations
@@ -16,12 +22,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-BEGAN, COMPILED, FINISHED, ALONE = range(4)
+BEGAN, COMPILED, FINISHED, ALONE, CALL, NOTE, EXCUSE, SUSPENDED = range(8)
 
 # A logging record travels on standard output, to keep its place among printed lines.
 # Each of its lines is this mark, an index into LEVELS, and the text.
 RECORD_MARK = "\x1e\x1f"
 LEVELS = ("debug", "info", "warning", "error", "critical")
+# A line that a task printed holds this mark, the task's key and a space.
+TASK_MARK = "\x1e\x1d"
 
 # A launcher's replies are three 32-bit integers: one of these, then two values.
 FORKED, FORK_FAILED, EXITED = range(3)  # (pid, 0), (errno, 0), (pid, wait status)

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
         parameters: Mapping[str, object]
         args: Sequence[str]
         env: Mapping[str, str]
+        secret_env: Mapping[str, str]
         workdir: str
 
     @overload

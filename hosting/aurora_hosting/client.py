@@ -5,11 +5,10 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from aurora_config.errors import ConfigError
 from aurora_config.settings import Settings, load_settings
@@ -24,12 +23,22 @@ from aurora_hosting.editing import (
     unsaved_workflow,
 )
 from aurora_hosting.errors import AuroraError, DatabaseUnavailableError, InputError, NotFoundError
-from aurora_hosting.instants import to_instant
 from aurora_hosting.log_reader import LogReader
-from aurora_hosting.lookup import LARGEST_ID, find_run, find_workflow
-from aurora_hosting.models import Attempt, LogLine, Node, Published, Run, Skip, Status, Workflow
+from aurora_hosting.lookup import LARGEST_ID, find_live_run, find_run, find_workflow
+from aurora_hosting.models import (
+    Attempt,
+    LogLine,
+    Node,
+    Published,
+    Run,
+    Skip,
+    Status,
+    Task,
+    Workflow,
+)
+from aurora_hosting.operations.state import State
 from aurora_hosting.options.layers import check_layer
-from aurora_hosting.requests import batches, start_of
+from aurora_hosting.requests import batches, json_of, retry_of, start_of
 from aurora_hosting.store import (
     bundles,
     history,
@@ -38,14 +47,19 @@ from aurora_hosting.store import (
     overview,
     purge,
     starts,
+    steps,
+    waits,
     workflows,
 )
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.dialects.base import Address
 from aurora_hosting.store.starts import LiveRun, Start
-from aurora_hosting.store.statements import ConflictError
+from aurora_hosting.store.statements import ConflictError, Step
 from aurora_hosting.store.workflows import Version, WorkflowRecord
 from aurora_hosting.wording import nearest
+
+if TYPE_CHECKING:
+    from aurora_hosting.operations.secrets import Secrets
 
 UPCOMING = 3
 
@@ -81,6 +95,16 @@ class Client:
     def _store(self) -> Database:
         migration.prepare(self._link, upgrade=False)
         return self._link
+
+    @property
+    def secrets(self) -> "Secrets":
+        from aurora_hosting.operations.secrets import Secrets
+
+        return Secrets(self._store, self._settings)
+
+    @property
+    def state(self) -> State:
+        return State(self._store)
 
     def upgrade(self) -> str | None:
         """Create or migrate the schema, and return the revision that it had."""
@@ -198,25 +222,24 @@ class Client:
         starts.cancel(self._store, run.workflow_id, run.workflow, live, "Cancelled on request.")
         return self.run(run)
 
-    def retry(self, run: Run | int, *, latest: bool | None = None) -> Run:
-        """A new run like one that has ended. Where newer code exists, `latest` must say which."""
+    def retry(self, run: Run | int, *, latest: bool | None = None, fresh: bool = False) -> Run:
+        """A new run like one that has ended, with its finished tasks unless `latest` or `fresh`.
+
+        Where newer code exists, `latest` must say which to use.
+        """
         run = find_run(self._store, run)
         if not run.ended:
             raise AuroraError(f"Run {run.id} is still {run.status}. Let it end, or cancel it.")
-        workflow = find_workflow(self._store, run.workflow)
-        if latest is None and run.version != workflow.version.number:
-            raise InputError(
-                f"Run {run.id} used version {run.version}, and {workflow.name} is now at "
-                f"version {workflow.version.number}. Choose --same-version or --latest."
-            )
-        if not latest:  # its parameters were checked against that version already
-            same = workflow.version._replace(number=run.version, parameter_schema=None)
-            workflow = workflow._replace(
-                version=same, parameters={}, options=replace(workflow.options, title=None)
-            )
-        start = start_of(workflow, run.parameters, title=run.title, arguments=run.arguments)
-        start = start._replace(due_at=to_instant(run.due_at), retry_of=run.id)
-        return self._enqueue(workflow, [start])[0]
+        workflow, start = retry_of(find_workflow(self._store, run.workflow), run, latest)
+        inherited = [] if latest or fresh else steps.inherit_steps(run.id, start.start_key)
+        return self._enqueue(workflow, [start], inherited)[0]
+
+    def signal(self, run_or_title: Run | int | str, name: str, value: object = None) -> Run:
+        """Send a JSON value to a live run. It is kept until the run waits for it."""
+        run = find_live_run(self._store, run_or_title)
+        if not waits.send_signal(self._store, run, name, json_of(value, "The signal")):
+            raise AuroraError(f"Run {run.id} has just ended.")
+        return self.run(run)
 
     def wait(self, run: Run | int, timeout: float | None = None) -> Run:
         """The run once it has ended, however it ended. It outlasts an outage of the database."""
@@ -230,7 +253,7 @@ class Client:
         return run
 
     def run(self, run: Run | int) -> Run:
-        return Describer(self._store).run(find_run(self._store, run))
+        return Describer(self._store).runs([find_run(self._store, run)])[0]
 
     def runs(self, name: str | None = None, *, status: str | None = None, limit: int = 50) -> Runs:
         """Newest first."""
@@ -244,11 +267,20 @@ class Client:
             statuses[status.lower()] if status else None,
             _count("--limit", limit, 1),
         )
-        return list(map(Describer(self._store, workflow).run, found))
+        return Describer(self._store, workflow).runs(found)
 
     def attempts(self, run: Run | int) -> list[Attempt]:
         """Those before the run's present or last one."""
         return history.earlier_attempts(self._store, find_run(self._store, run).id)
+
+    def tasks(self, run: Run | int, limit: int = 1000) -> list[Task]:
+        """Its last tasks, waits and other saved steps, oldest first."""
+        run = find_run(self._store, run)
+        return steps.newest_tasks(self._store, run.id, _count("--limit", limit, 1))
+
+    def children(self, run: Run | int, limit: int = 1000) -> Runs:
+        found = history.children(self._store, find_run(self._store, run).id, limit)
+        return Describer(self._store).runs(found)
 
     def logs(
         self,
@@ -273,10 +305,10 @@ class Client:
         found = overview.overviews(self._store, name)
         if not found:
             return self.workflow(find_workflow(self._store, name).name)
-        return Describer(self._store).workflow(found[0], UPCOMING)
+        return Describer(self._store).workflows(found, UPCOMING)[0]
 
     def workflows(self) -> list[Workflow]:
-        described = map(Describer(self._store).workflow, overview.overviews(self._store))
+        described = Describer(self._store).workflows(overview.overviews(self._store))
         return sorted(described, key=lambda workflow: workflow.name.casefold())
 
     def skips(self, name: str, limit: int = 10) -> list[Skip]:
@@ -317,17 +349,17 @@ class Client:
             return False
         return True
 
-    def _enqueue(self, workflow: WorkflowRecord, wanted: Sequence[Start]) -> Runs:
+    def _enqueue(
+        self, workflow: WorkflowRecord, wanted: Sequence[Start], after: Sequence[Step] = ()
+    ) -> Runs:
         queued = []
         try:
             for batch in batches(wanted):
-                queued += starts.enqueue(
-                    self._store, workflow.id, workflow.name_key, workflow.version.number, batch
-                )
+                queued += starts.enqueue(self._store, workflow, batch, after=after)
         except ConflictError:
             raise NotFoundError(f"The workflow {workflow.name!r} was just deleted.") from None
         with suppress(DatabaseUnavailableError):  # they are queued, and the caller must learn it
-            return list(map(Describer(self._store, workflow).run, queued))
+            return Describer(self._store, workflow).runs(queued)
         return queued
 
     def _latest_run(self, name: str) -> Run:

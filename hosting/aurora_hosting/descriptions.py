@@ -1,5 +1,6 @@
 """Adds to what is stored the things that follow from it: statuses, reasons and scores."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 
@@ -7,7 +8,7 @@ from aurora_hosting.instants import to_datetime, to_instant, to_text
 from aurora_hosting.models import Node, Run, Status, Workflow
 from aurora_hosting.placement import Capacity, is_responsive, score
 from aurora_hosting.schedules.timetable import timetable_of
-from aurora_hosting.store import dispatch, nodes, workflows
+from aurora_hosting.store import dispatch, nodes, steps, workflows
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.dispatch import Cluster
 from aurora_hosting.store.nodes import NodeState
@@ -33,10 +34,24 @@ class Describer:
     def _capacity(self) -> Capacity:
         return Capacity(self._cluster)
 
-    def run(self, run: Run) -> Run:
-        return run if run.ended else replace(run, reason=self._reason(run))
+    def runs(self, runs: Sequence[Run]) -> list[Run]:
+        tasks = self._current_tasks(run.id for run in runs if run.started_at and not run.ended)
+        return [
+            run
+            if run.ended
+            else replace(run, reason=self._reason(run), current_task=tasks.get(run.id))
+            for run in runs
+        ]
 
-    def workflow(self, overview: Overview, upcoming: int = 1) -> Workflow:
+    def workflows(self, overviews: Sequence[Overview], upcoming: int = 1) -> list[Workflow]:
+        tasks = self._current_tasks(filter(None, (overview.live_run for overview in overviews)))
+        return [self._workflow(one, tasks.get(one.live_run or 0), upcoming) for one in overviews]
+
+    def _current_tasks(self, run_ids: Iterable[int]) -> dict[int, str]:
+        tasks = steps.current_tasks(self._database, ids) if (ids := list(run_ids)) else {}
+        return {run_id: task.describe() for run_id, task in tasks.items()}
+
+    def _workflow(self, overview: Overview, current_task: str | None, upcoming: int) -> Workflow:
         record, options = overview.workflow, overview.workflow.options
         at_rest = "Paused" if record.paused else "Error" if overview.last_error else "Stopped"
         next_at = min(filter(None, [overview.next_due_at, overview.next_ready_at]), default=None)
@@ -52,7 +67,7 @@ class Describer:
             schedule=options.describe_schedule(),
             tags=list(options.tags),
             retries=options.retries,
-            current_task=None,
+            current_task=current_task,
             next_run_at=times[0] if times else None,
             modified_at=to_datetime(overview.modified_at),
             last_error=overview.last_error,
@@ -106,6 +121,9 @@ class Describer:
         workflow = self._known or workflows.find(self._database, name)[1]
         if not workflow or workflow.paused:
             return workflow and PAUSED
+        if workflow.options.concurrency:
+            capacity = self._capacity
+            capacity.count_waiting(workflow.id, dispatch.count_waiting(self._database, workflow.id))
         obstacle = self._capacity.obstacle(workflow.id, workflow.name, workflow.options)
         return obstacle or "Waiting for the master to assign it."
 

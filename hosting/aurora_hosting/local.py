@@ -25,7 +25,7 @@ from aurora_hosting.options.layers import Layer, check_layer, lay_over, options_
 from aurora_hosting.parameters import check_parameters
 from aurora_hosting.supervisor import clock
 from aurora_hosting.supervisor.handle import Supervisor
-from aurora_hosting.supervisor.messages import Ended, Event, Launch, Outcome
+from aurora_hosting.supervisor.messages import Ended, Event, Launch, Outcome, Output
 
 OnLine = Callable[[str, str], None]  # gets the line's source and its text
 
@@ -110,7 +110,7 @@ class _Relay:
                     self._events += self._batches.get(timeout=0.2)
             if isinstance(event := self._events.popleft(), Ended):
                 return event
-            for line in event.lines:
+            for line in event.lines if isinstance(event, Output) else ():
                 if missing := line.number - self._last_number - 1:
                     self._on_line("system", f"[{missing:,} lines left out]")
                 self._on_line(line.source, line.text)
@@ -142,6 +142,7 @@ def _run_of(launch: Launch, end: Ended) -> Run:
         traceback=end.traceback,
         folder=None,
         retry_of=None,
+        parent_id=None,
         due_at=began,
         ready_at=None,
         created_at=began,

@@ -1,8 +1,8 @@
 """Finds what a user names, or says what is there instead."""
 
-from aurora_hosting.errors import NotFoundError
+from aurora_hosting.errors import AuroraError, InputError, NotFoundError
 from aurora_hosting.models import Run
-from aurora_hosting.store import history, workflows
+from aurora_hosting.store import history, starts, workflows
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.workflows import WorkflowRecord
 from aurora_hosting.wording import nearest
@@ -27,3 +27,18 @@ def find_run(database: Database, run: Run | int) -> Run:
         return found[0]
     where = database.address.target.describe()
     raise NotFoundError(f"There is no run {run_id} in {where}. `aurora runs` lists them.")
+
+
+def find_live_run(database: Database, run_or_title: Run | int | str) -> Run:
+    if not isinstance(run_or_title, str):
+        run = find_run(database, run_or_title)
+        if run.ended:
+            raise AuroraError(f"Run {run.id} has already ended {run.status}.")
+        return run
+    found = starts.live_runs_titled(database, run_or_title)
+    if len(found) > 1:
+        which = ", ".join(f"{run.id} of {run.workflow}" for run in found)
+        raise InputError(f"Several live runs have the title {run_or_title!r}. Name one: {which}.")
+    if not found:
+        raise NotFoundError(f"No live run has the title {run_or_title!r}. Start it first.")
+    return found[0]

@@ -35,12 +35,14 @@ class Run:
     traceback: str | None
     folder: str | None
     retry_of: int | None
+    parent_id: int | None
     due_at: datetime
     ready_at: datetime | None  # while it is New: when it may start
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
     reason: str | None = None  # why it has not started, or is in doubt
+    current_task: str | None = None
 
     @property
     def ended(self) -> bool:
@@ -66,6 +68,48 @@ class LogLine:
     logged_at: datetime
     source: str  # stdout, stderr, system, or a logging level in lower case
     line: str
+    task: str | None = None  # the name of the one that printed it
+
+
+@dataclass(frozen=True)
+class Task:
+    """A task, or another saved step of a run."""
+
+    key: str
+    kind: str  # task, sleep, signal, child, start, send, state, now or progress
+    name: str
+    parent: str | None  # the key of the task that it is inside
+    status: str  # Running, Waiting, Completed, Error, or Interrupted if its process ended first
+    tries: int
+    progress: float | None  # from 0 to 1
+    detail: str | None  # the text of its progress, or a preview of its result
+    error: str | None
+    child_id: int | None
+    started_at: datetime
+    finished_at: datetime | None
+
+    def describe(self) -> str:
+        parts = [self.name if self.kind != "progress" else None, self.detail]
+        share = "" if self.progress is None else f" {self.progress:.0%}"
+        return (": ".join(filter(None, parts)) + share).strip()
+
+
+@dataclass(frozen=True)
+class StateEntry:
+    key: str
+    value: Any
+    expires_at: datetime | None
+    modified_at: datetime
+
+
+@dataclass(frozen=True)
+class Secret:
+    """All but its value."""
+
+    name: str
+    workflows: list[str]  # those that may read it; empty for all
+    key_id: str
+    modified_at: datetime
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,10 @@ class Capacity:
         for load in cluster.loads:
             self._add(*load)
 
+    def count_waiting(self, workflow_id: int, runs: int) -> None:
+        """They hold no slot, but count towards their workflow's concurrency."""
+        self._of_workflow[workflow_id] += runs
+
     def free_slots(self) -> int:
         return sum(max(node.slots - self._on_node[node.id], 0) for node in self._nodes)
 
@@ -85,8 +89,8 @@ class Capacity:
         under_quota = _quota(node, name) - self._of_both[node.id, workflow_id]
         return max(min(node.slots - self._on_node[node.id], under_quota), 0)
 
-    def _add(self, node_id: int, workflow_id: int, runs: int) -> None:
-        self._on_node[node_id] += runs
+    def _add(self, node_id: int, workflow_id: int, runs: int, lent_slots: int = 0) -> None:
+        self._on_node[node_id] += runs - lent_slots
         self._of_workflow[workflow_id] += runs
         self._of_both[node_id, workflow_id] += runs
 

@@ -2,15 +2,19 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from aurora_hosting.errors import InputError
+from aurora_hosting.instants import to_instant
+from aurora_hosting.models import Run
 from aurora_hosting.options.layers import check_arguments
 from aurora_hosting.options.titles import check_title, fill_title
 from aurora_hosting.parameters import check_parameters
-from aurora_hosting.store.keys import digest, fresh_key
+from aurora_hosting.store.keys import digest, fresh_key, title_key
 from aurora_hosting.store.starts import Start
-from aurora_hosting.store.workflows import WorkflowRecord, title_key
+from aurora_hosting.store.workflows import WorkflowRecord
+from aurora_workflows._errors import WorkflowError
 
 MOST_STARTS = 500  # in one transaction
 MOST_CHARACTERS = 4 << 20
@@ -40,8 +44,34 @@ def start_of(
         parameters=json.dumps(values),
         arguments=None if arguments is None else json.dumps(check_arguments(arguments)),
         title=title,
-        title_key=title_key(workflow.name, title),
+        title_key=title_key(title),
     )
+
+
+def retry_of(
+    workflow: WorkflowRecord, run: Run, latest: bool | None
+) -> tuple[WorkflowRecord, Start]:
+    """A start like that run's, and the workflow at the version that it is for."""
+    if latest is None and run.version != workflow.version.number:
+        raise InputError(
+            f"Run {run.id} used version {run.version}, and {workflow.name} is now at "
+            f"version {workflow.version.number}. Choose --same-version or --latest."
+        )
+    if not latest:  # its parameters were checked against that version already
+        same = workflow.version._replace(number=run.version, parameter_schema=None)
+        untitled = replace(workflow.options, title=None)
+        workflow = workflow._replace(version=same, parameters={}, options=untitled)
+    start = start_of(workflow, run.parameters, title=run.title, arguments=run.arguments)
+    return workflow, start._replace(due_at=to_instant(run.due_at), retry_of=run.id)
+
+
+def json_of(value: object, what: str) -> str:
+    from aurora_workflows._calls import to_json
+
+    try:
+        return to_json(value, what)
+    except WorkflowError as error:
+        raise InputError(str(error)) from None
 
 
 def batches(starts: Sequence[Start]) -> Iterator[list[Start]]:

@@ -101,6 +101,7 @@ workflows = Table(
     Column("parameters", LongText, nullable=False),
     Column("title", LongText),  # of scheduled runs
     Column("title_key", Digest),
+    Column("concurrency", Integer, nullable=False),  # as in the options
     Column("paused", Boolean, nullable=False),
     Column("modified_at", Micros, nullable=False),
     Index("aurora_workflows_name", "name_key", unique=True),
@@ -115,6 +116,8 @@ versions = Table(
     Column("sha256", Digest, nullable=False),
     Column("declared", LongText, nullable=False),
     Column("parameter_schema", LongText),
+    Column("packages", LongText),
+    Column("node_lock", LongText),  # made by a node, where the publisher reached no index
     Column("created_at", Micros, nullable=False),
     Index("aurora_versions_bundle", "sha256"),
 )
@@ -184,13 +187,18 @@ runs = Table(
     Column("schedule_id", BigInteger),
     Column("retry_of", BigInteger),
     Column("origin_id", BigInteger),  # the first run of a line of retries
+    Column("parent_id", BigInteger),
+    Column("watched", Integer),  # set while its end has consequences that the master must draw
+    Column("lends_slot", Integer, nullable=False),  # 1 while its process only waits for a child
     Column("streak", Integer, nullable=False),  # a service's quick failures in a row before this
     Column("node_id", BigInteger),
     Column("node", Name),
     Column("created_at", Micros, nullable=False),
     Column("due_at", Micros, nullable=False),
     Column("ready_at", Micros),
+    Column("wake_at", Micros),  # set while it is Waiting, if only to the end of time
     Column("start_by", Micros),
+    Column("time_left", Micros),  # of the attempt's timeout, after a wait
     Column("started_at", Micros),
     Column("attempt_started_at", Micros),
     Column("finished_at", Micros),
@@ -207,7 +215,8 @@ runs = Table(
         "(status = 'New' AND ready_at IS NOT NULL AND node_id IS NULL AND finished_at IS NULL)"
         " OR (status IN ('Scheduled', 'Running')"
         " AND ready_at IS NULL AND node_id IS NOT NULL AND finished_at IS NULL)"
-        " OR (status = 'Waiting' AND node_id IS NULL AND finished_at IS NULL)"
+        " OR (status = 'Waiting'"
+        " AND wake_at IS NOT NULL AND node_id IS NULL AND finished_at IS NULL)"
         " OR (status IN ('Completed', 'Error', 'Cancelled')"
         " AND ready_at IS NULL AND node_id IS NULL AND finished_at IS NOT NULL)",
         name="aurora_runs_state",
@@ -216,6 +225,14 @@ runs = Table(
     Index("aurora_runs_finished", "workflow_id", "finished_at"),
     Index(
         "aurora_runs_queue", "workflow_id", "ready_at", "id", **only_where("ready_at IS NOT NULL")
+    ),
+    Index("aurora_runs_waking", "wake_at", **only_where("wake_at IS NOT NULL")),
+    Index("aurora_runs_waiting", "workflow_id", "wake_at", **only_where("wake_at IS NOT NULL")),
+    Index("aurora_runs_children", "parent_id", **only_where("parent_id IS NOT NULL")),
+    Index(
+        "aurora_runs_aftermath",
+        "finished_at",
+        **only_where("watched IS NOT NULL AND finished_at IS NOT NULL"),
     ),
     Index("aurora_runs_node", "node_id", **only_where("node_id IS NOT NULL")),
     Index("aurora_runs_title", "title_key", **only_where("title_key IS NOT NULL")),
@@ -254,4 +271,70 @@ logs = Table(
     Column("logged_at", Micros, nullable=False),
     Column("source", Word, nullable=False),
     Column("line", LongText, nullable=False),
+    Column("step", Digest),  # the task that printed it
+)
+
+# Tasks, waits and calls whose answers a replay gets again.
+steps = Table(
+    "aurora_steps",
+    metadata,
+    Column("run_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("step_key", Digest, primary_key=True),
+    Column("claim", Integer, nullable=False),
+    Column("kind", Word, nullable=False),
+    Column("name", Name, nullable=False),
+    Column("parent", Digest),
+    Column("doubt", Digest),
+    Column("status", Word, nullable=False),
+    Column("tries", Integer, nullable=False),
+    Column("progress", Integer),
+    Column("started_at", Micros, nullable=False),
+    Column("finished_at", Micros),
+    Column("child_id", BigInteger),
+    Column("signal_key", Digest),
+    Column("deadline", Micros),
+    Column("ring_at", Micros),  # the deadline, or when what it waits for came
+    Column("detail", LongText),
+    Column("error", LongText),
+    Column("result", LongText),  # NULL unless a replay should get it
+    Index("aurora_steps_open", "run_id", "started_at", **only_where("finished_at IS NULL")),
+    Index("aurora_steps_child", "child_id", **only_where("child_id IS NOT NULL")),
+)
+
+signals = Table(
+    "aurora_signals",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("run_id", BigInteger, nullable=False),
+    Column("signal_key", Digest, nullable=False),
+    Column("send_key", Digest, nullable=False),  # makes sending safe to repeat
+    Column("created_at", Micros, nullable=False),
+    Column("taken_by", Digest),
+    Column("payload", LongText, nullable=False),
+    Index("aurora_signals_sent", "run_id", "send_key", unique=True),
+    Index("aurora_signals_taken", "run_id", "taken_by", "signal_key", "id"),
+    sqlite_autoincrement=True,
+)
+
+state = Table(
+    "aurora_state",
+    metadata,
+    Column("state_key", Digest, primary_key=True),
+    Column("token", Digest, nullable=False),  # new at every change
+    Column("expires_at", Micros),
+    Column("modified_at", Micros, nullable=False),
+    Column("name", LongText, nullable=False),
+    Column("content", LongText, nullable=False),
+    Index("aurora_state_expiry", "expires_at", **only_where("expires_at IS NOT NULL")),
+)
+
+secrets = Table(
+    "aurora_secrets",
+    metadata,
+    Column("name_key", Digest, primary_key=True),
+    Column("name", Name, nullable=False),
+    Column("key_id", Digest, nullable=False),
+    Column("modified_at", Micros, nullable=False),
+    Column("workflows", LongText, nullable=False),  # those that may read it; empty for all
+    Column("sealed", LongText, nullable=False),
 )

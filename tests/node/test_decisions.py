@@ -83,7 +83,9 @@ def test_a_plan_keeps_every_limit_and_leaves_no_room_unused(machines, workflows)
     nodes = [node(n, slots=slots, tags=held) for n, (slots, held) in enumerate(machines)]
     heads = [
         (
-            Queue(n, "job", False, 0, 0, options(tags=wanted, concurrency=most, priority=priority)),
+            Queue(
+                n, "job", False, 0, 0, 0, options(tags=wanted, concurrency=most, priority=priority)
+            ),
             [Queued(100 * n + age, 0, age, None) for age in range(count)],
         )
         for n, (wanted, most, priority, count) in enumerate(workflows)

@@ -1,4 +1,4 @@
-"""A pytest plugin: notes what a SQLite session would have sent to SQL Server, and what it missed."""
+"""A pytest plugin: notes what SQLite tests would have sent to SQL Server, and what they missed."""
 
 import importlib
 import inspect

@@ -26,8 +26,8 @@ clr.AddReference(os.environ["AURORA_TEST_SCRIPTDOM"])
 from Microsoft.SqlServer.TransactSql.ScriptDom import TSql150Parser
 from System.IO import StringReader
 parser = TSql150Parser(True)
-found = [[e.Message for e in parser.Parse(StringReader(sql), None)[1]] for sql in json.load(sys.stdin)]
-json.dump(found, sys.stdout)
+parsed = [parser.Parse(StringReader(sql), None) for sql in json.load(sys.stdin)]
+json.dump([[error.Message for error in errors] for _, errors in parsed], sys.stdout)
 """
 
 

@@ -26,7 +26,8 @@ def call(store, *values):
     )
     if isinstance(store.address.target, SqlServerTarget):
         return f"EXEC {schema}.start_workflow {literals}"
-    return f"INSERT INTO {schema}.aurora_inbox (workflow, parameters, title, start_key) VALUES ({literals})"
+    columns = "workflow, parameters, title, start_key"
+    return f"INSERT INTO {schema}.aurora_inbox ({columns}) VALUES ({literals})"
 
 
 def take_in(store):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from aurora_hosting import __version__
-from aurora_hosting.cli.commands import authoring, cluster, demo, runs, workflows
+from aurora_hosting.cli.commands import authoring, cluster, demo, runs, secrets, state, workflows
 from aurora_hosting.cli.invocation import invoke, new_app
 from aurora_hosting.cli.options import Connection
 from aurora_hosting.cli.wiring import add_command, spread
@@ -64,12 +64,24 @@ add_command(app, "show", workflows.show)
 add_command(app, "start", runs.start)
 add_command(app, "cancel", runs.cancel)
 add_command(app, "retry", runs.retry)
+add_command(app, "signal", runs.signal)
 add_command(app, "runs", runs.list_runs)
 add_command(app, "status", runs.status)
 add_command(app, "logs", runs.logs)
 add_command(app, "nodes", cluster.list_nodes)
 add_command(_add_group("node", "Change a node."), "tags", cluster.set_tags)
 add_command(_add_group("db", "Look after the database."), "upgrade", cluster.upgrade)
+_secret = _add_group("secret", "Keep secrets for workflows, encrypted.")
+add_command(_secret, "set", secrets.set_secret)
+add_command(_secret, "list", secrets.list_secrets)
+add_command(_secret, "delete", secrets.delete)
+add_command(_secret, "new-key", secrets.new_key)
+add_command(_secret, "rotate", secrets.rotate)
+_state = _add_group("state", "Read and change the values that workflows share.")
+add_command(_state, "list", state.list_entries)
+add_command(_state, "get", state.get)
+add_command(_state, "set", state.set_value)
+add_command(_state, "delete", state.delete)
 
 
 def main() -> None:

@@ -129,11 +129,29 @@ class ExecutionOptions(ProcessOptions):
     title: Annotated[
         Text, _value("TEMPLATE", "As 'Video {id}'. One run with each title is live at a time.")
     ] = None
+    secret_env: Annotated[
+        Texts, _value("NAME=SECRET", "A variable that holds a secret. Repeatable.")
+    ] = None
     priority: Annotated[Text, _value("N", "Higher starts first. Default: 0.")] = None
+
+    def keywords(self, arguments: Texts) -> dict[str, Any]:
+        secrets = dict(map(_variable, self.secret_env)) if self.secret_env else None
+        return {**super().keywords(arguments), "secret_env": secrets}
 
 
 def _variable(assignment: str) -> tuple[str, str]:
     name, equals, value = assignment.partition("=")
     if not equals:
-        raise InputError(f"Bad --env: {assignment!r} has no value. Write it as NAME=VALUE.")
+        raise InputError(f"The variable {assignment!r} has no value. Write it as NAME=VALUE.")
     return name.strip(), value
+
+
+def json_argument(text: str) -> object:
+    import json
+
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise InputError(
+            f"{text[:60]!r} is not JSON. Text needs quotes of its own, as in '\"yes\"'."
+        ) from None

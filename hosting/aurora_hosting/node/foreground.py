@@ -35,7 +35,9 @@ def _claim(database: Database, node: int, id_or_name: str) -> int:
         cluster = dispatch.read_cluster(database)
         if workflow.paused:
             raise AuroraError(f"{workflow.name} is paused. Run `aurora resume` first.")
-        if Capacity(cluster).is_at_concurrency(workflow.id, workflow.options):
+        capacity = Capacity(cluster)
+        capacity.count_waiting(workflow.id, dispatch.count_waiting(database, workflow.id))
+        if capacity.is_at_concurrency(workflow.id, workflow.options):
             raise AuroraError(
                 f"{workflow.name} is already running, and its concurrency is "
                 f"{workflow.options.concurrency}. `aurora start` would queue a run."

@@ -4,13 +4,16 @@ import json
 import os
 
 from aurora_hosting.bundles.folders import Unpacked
-from aurora_hosting.instants import to_datetime
+from aurora_hosting.instants import SECOND, to_datetime
+from aurora_hosting.node.stays import Stay
 from aurora_hosting.node.timing import Timing
-from aurora_hosting.store.attempts import Assignment
 from aurora_hosting.supervisor.messages import Launch
 
 
-def launch_of(run: Assignment, unpacked: Unpacked, cluster: str, timing: Timing) -> Launch:
+def launch_of(
+    stay: Stay, unpacked: Unpacked, cluster: str, timing: Timing, secrets: dict[str, str]
+) -> Launch:
+    run = stay.run
     options, folder = run.options, str(unpacked.folder)
     locked = f"workflow-{run.workflow_id}" if options.concurrency == 1 else f"run-{run.id}"
     return Launch(
@@ -25,11 +28,13 @@ def launch_of(run: Assignment, unpacked: Unpacked, cluster: str, timing: Timing)
         function=unpacked.manifest.function,
         parameters=run.parameters,
         arguments=tuple(json.loads(run.arguments) if run.arguments else options.args),
-        environment=options.env,
+        environment=options.env | secrets,
         lock=f"{cluster}-{locked}",
         timeout=options.timeout,
         memory=options.memory,
         freeze_after=timing.freeze_after(options, run.attempt),
+        has_history=stay.has_history,
+        time_left=run.time_left and run.time_left / SECOND,
     )
 
 

@@ -49,9 +49,8 @@ class Loop:
             Path.cwd(),
             self._bell.ask_for_look,
         )
-        load_timeout = settings.resilience.workflow_load_timeout_seconds
         self._worker = Worker(
-            database, identity, timing, contact, self.supervisor, loader, load_timeout
+            database, identity, timing, contact, self.supervisor, loader, settings
         )
         self._election = Election(database, node, timing, contact)
         prefers_itself = settings.scheduler.placement == "PreferMaster"
@@ -107,6 +106,8 @@ class Loop:
         if clock.now() >= self._next_beat:
             self._beat()
         is_master = self._election.is_master
+        if self._worker.calls:
+            self._needs_look |= self._worker.calls.answer_some()
         if self._worker.has_news and self._worker.report(is_master=is_master):
             self._master.next_round = 0
         if is_master and clock.now() >= self._master.next_round:
@@ -160,7 +161,8 @@ class Loop:
             wake_at = min(wake_at, self._master.next_round)
         if not self._has_killed:
             wake_at = min(wake_at, self.kill_at)
-        timeout = 0 if self._worker.has_news else max(wake_at - clock.now(), 0)
+        is_busy = self._worker.has_news or self._worker.calls or self._needs_look
+        timeout = 0 if is_busy else max(wake_at - clock.now(), 0)
         woken = self._database.wait(frozenset(channels), timeout, self._bell.socket)
         if MASTER in woken:
             self._master.next_round = 0

@@ -8,11 +8,13 @@ from aurora_hosting.node.orchestrator import Orchestrator
 from aurora_hosting.node.recovery import Recovery
 from aurora_hosting.node.scheduler import queue_due_runs
 from aurora_hosting.node.timing import Timing
-from aurora_hosting.store import dispatch
+from aurora_hosting.store import aftermath, dispatch, housekeeping
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.dispatch import Cluster, Queue
 from aurora_hosting.store.statements import ConflictError
 from aurora_hosting.supervisor import clock
+
+TIDY_SECONDS = 60.0
 
 
 class Master:
@@ -30,6 +32,7 @@ class Master:
         self._contact = contact
         self._recovery = Recovery(database, timing)
         self._orchestrator = Orchestrator(database, node, prefers_itself=prefers_itself)
+        self._next_tidy = clock.now() + TIDY_SECONDS
         self.next_round = 0.0  # by the local clock
 
     def round(self) -> bool:
@@ -49,19 +52,29 @@ class Master:
             cluster, queues = self._survey()
         if take_in_requests(self._database, cluster):
             cluster, queues = self._survey()
+        if cluster.has_aftermath:
+            aftermath.settle(self._database, cluster.fence)
+            cluster, queues = self._survey()
+        if cluster.next_wake_at and cluster.next_wake_at <= cluster.now:
+            aftermath.wake(self._database, cluster.fence)
+            cluster, queues = self._survey()
         if queue_due_runs(self._database, cluster, self._contact.since):
             cluster, queues = self._survey()
         progress = self._orchestrator.assign(cluster, queues)
-        if not (recovered or cluster.has_requests or progress.has_more):
+        if not (recovered or cluster.has_requests or cluster.has_aftermath or progress.has_more):
             timers = [
                 cluster.next_due_at,
                 cluster.next_ready_at,
+                cluster.next_wake_at,
                 progress.next_ready_at,
                 self._recovery.next_at,
             ]
             self.next_round = min(
                 map(self._contact.local_time, filter(None, timers)), default=math.inf
             )
+        if clock.now() >= self._next_tidy:
+            self._next_tidy = clock.now() + TIDY_SECONDS
+            housekeeping.tidy(self._database)
         return progress.has_own_runs
 
     def _survey(self) -> tuple[Cluster, list[Queue]]:

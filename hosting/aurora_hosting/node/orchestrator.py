@@ -8,6 +8,7 @@ from aurora_hosting.placement import Capacity
 from aurora_hosting.store import dispatch
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.dispatch import Cluster, Placement, Queue, Queued, Remainder
+from aurora_hosting.store.queues import WOKEN
 
 MOST_QUEUES = 50
 MOST_RUNS = 200  # of one queue
@@ -36,7 +37,7 @@ def plan(
         (queue, run)
         for queue, runs in heads
         for run in runs[: counts[queue.workflow_id] - 1]
-        if run.ready_at <= now
+        if run.ready_at <= (WOKEN if queue.paused else now)
     ]
     ready.sort(key=lambda pair: (-pair[0].options.priority, pair[1].ready_at, pair[1].id))
     placements, too_late = [], []
@@ -64,6 +65,8 @@ class Orchestrator:
 
     def assign(self, cluster: Cluster, queues: list[Queue]) -> Progress:
         capacity = Capacity(cluster, self._favourite)
+        for queue in queues:
+            capacity.count_waiting(queue.workflow_id, queue.waiting)
         self._blocked = {
             q.workflow_id: q.changes
             for q in queues
@@ -91,7 +94,7 @@ class Orchestrator:
         for queue in sorted(queues, key=lambda queue: (-queue.options.priority, queue.ready_at)):
             if len(counts) == MOST_QUEUES or 0 < free == with_room:
                 return counts, True
-            can_start = free and not queue.paused
+            can_start = free and (not queue.paused or queue.ready_at == WOKEN)
             room = capacity.room(queue.workflow_id, queue.name, queue.options) if can_start else 0
             with_room += room > 0
             # Without room, one look is still needed to learn whether the queue is empty.

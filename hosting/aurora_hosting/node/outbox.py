@@ -4,7 +4,8 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from aurora_hosting.store.attempts import Ending, LogGap, LogRow
+from aurora_hosting.store.attempts import LogGap, LogRow
+from aurora_hosting.store.endings import Ending
 from aurora_hosting.supervisor.messages import Claim
 
 # One report stays short, and within the store's count of texts.

@@ -2,7 +2,8 @@
 
 from aurora_hosting.instants import SECOND, micros
 from aurora_hosting.models import Status
-from aurora_hosting.store.attempts import Assignment, Ending
+from aurora_hosting.store.attempts import Assignment
+from aurora_hosting.store.endings import Ending
 from aurora_hosting.store.queues import Next
 from aurora_hosting.supervisor.messages import Ended, Outcome
 
@@ -53,6 +54,9 @@ def after(run: Assignment, end: Ended, seconds: float, *, was_cancelled: bool) -
         ending = _ending(run, Status.COMPLETED, Next(run.workflow, SECOND))
     elif was_cancelled:
         ending = cancelled(run)
+    elif end.outcome == Outcome.SUSPENDED:
+        time_left = None if end.time_left is None else micros(end.time_left)
+        ending = _ending(run, Status.WAITING, Next(run.workflow))._replace(time_left=time_left)
     elif end.outcome == Outcome.FAILED:
         ending = failed(run, end.error, seconds)
     elif end.outcome == Outcome.UNSTARTED:

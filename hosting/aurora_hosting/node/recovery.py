@@ -7,9 +7,10 @@ from aurora_hosting.models import Status
 from aurora_hosting.node import outcomes
 from aurora_hosting.node.timing import Timing
 from aurora_hosting.store import attempts
-from aurora_hosting.store.attempts import Assignment, Ending
+from aurora_hosting.store.attempts import Assignment
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.dispatch import Cluster
+from aurora_hosting.store.endings import Ending
 from aurora_hosting.store.nodes import NodeRecord, NodeState
 
 

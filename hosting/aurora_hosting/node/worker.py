@@ -1,37 +1,31 @@
 """Runs what the database says is this node's, and reports what happens."""
 
-from dataclasses import dataclass
 from itertools import islice
 
 from loguru import logger
 
-from aurora_hosting.errors import AuroraError
+from aurora_config.settings import Settings
+from aurora_hosting.errors import AuroraError, DatabaseUnavailableError
 from aurora_hosting.models import Status
 from aurora_hosting.node import outcomes
+from aurora_hosting.node.calls import Calls
 from aurora_hosting.node.contact import Contact
 from aurora_hosting.node.identity import Identity
 from aurora_hosting.node.launches import launch_of
 from aurora_hosting.node.loader import Loader
+from aurora_hosting.node.operations import Operations
 from aurora_hosting.node.outbox import Outbox
+from aurora_hosting.node.stays import Stay
 from aurora_hosting.node.timing import KILL_GRACE, Timing
 from aurora_hosting.store import attempts
-from aurora_hosting.store.attempts import Assignment, Ending, Held, LogRow
+from aurora_hosting.store.attempts import Assignment, Held
 from aurora_hosting.store.database import Database
+from aurora_hosting.store.endings import Ending
 from aurora_hosting.supervisor import clock
 from aurora_hosting.supervisor.handle import Supervisor
-from aurora_hosting.supervisor.messages import Claim, Event, Launch, Output
+from aurora_hosting.supervisor.messages import Claim, Ended, Event, Launch, Output
 
 MOST_BEGINS = 500
-
-
-@dataclass
-class _Stay:
-    run: Assignment
-    since: float  # of its loading, and then of its launch
-    launch: Launch | None = None
-    is_launched: bool = False
-    is_cancelled: bool = False
-    has_ended: bool = False
 
 
 class Worker:
@@ -45,7 +39,7 @@ class Worker:
         contact: Contact,
         supervisor: Supervisor,
         loader: Loader,
-        load_timeout: float,
+        settings: Settings,
     ) -> None:
         self._database = database
         self._node = identity.record.id
@@ -54,8 +48,11 @@ class Worker:
         self._contact = contact
         self._supervisor = supervisor
         self._loader = loader
-        self._load_timeout = load_timeout
-        self._stays: dict[Claim, _Stay] = {}
+        self._load_timeout = settings.resilience.workflow_load_timeout_seconds
+        self._is_lasting = identity.record.name_key is not None
+        self._operations = Operations(database, self._node, settings)
+        self.calls = Calls(database, self._node, supervisor, self._operations)
+        self._stays: dict[Claim, Stay] = {}
         self._outbox = Outbox()
         self.takes_work = True
 
@@ -72,17 +69,12 @@ class Worker:
             if not (stay := self._stays.get(event.claim)):
                 continue  # it was taken from this node
             if isinstance(event, Output):
-                at = self._contact.database_time
-                rows = [
-                    LogRow(*event.claim, n, at(t), source, text)
-                    for n, t, source, text in event.lines
-                ]
+                rows = stay.log_rows(event.lines, self._contact.database_time)
                 self._outbox.add_lines(event.claim, rows, event.dropped)
+            elif isinstance(event, Ended):
+                self._end(stay, stay.ending(event))
             else:
-                seconds = clock.now() - stay.since
-                self._end(
-                    stay, outcomes.after(stay.run, event, seconds, was_cancelled=stay.is_cancelled)
-                )
+                self.calls.add(stay, event)
 
     def report(self, *, is_master: bool) -> bool:
         """Commit what has gathered. Whether that freed a slot."""
@@ -97,7 +89,7 @@ class Worker:
         held, unbegun = attempts.holdings(self._database, self._node)
         self._follow(held)
         for run in unbegun:
-            self._stays.setdefault((run.id, run.claim), _Stay(run, clock.now()))
+            self._stays.setdefault((run.id, run.claim), Stay(run, clock.now()))
         waiting = [
             stay for stay in self._stays.values() if not (stay.is_launched or stay.has_ended)
         ]
@@ -116,21 +108,26 @@ class Worker:
         for claim in self._stays:
             self._supervisor.kill(claim, KILL_GRACE)
 
-    def _prepare(self, stay: _Stay) -> Launch | None:
+    def _prepare(self, stay: Stay) -> Launch | None:
         if not self.takes_work:
             self._end(stay, outcomes.released(stay.run))
             return None
         try:
-            unpacked = self._loader.folder_for(stay.run)
+            if unpacked := self._loader.folder_for(stay.run):
+                wanted = stay.run.options.secret_env.items()
+                secrets = {name: self._operations.secret(stay, secret) for name, secret in wanted}
+                launch = launch_of(stay, unpacked, self._cluster, self._timing, secrets)
+                stay.launch = launch._replace(can_suspend=self._is_lasting)
+                return stay.launch
+        except DatabaseUnavailableError:
+            raise
         except AuroraError as error:
             self._end(stay, outcomes.failed(stay.run, str(error)))
             return None
-        if unpacked:
-            stay.launch = launch_of(stay.run, unpacked, self._cluster, self._timing)
-        elif clock.now() - stay.since > self._load_timeout:
+        if clock.now() - stay.since > self._load_timeout:
             slow = f"Loading took more than {self._load_timeout:g} s (WorkflowLoadTimeoutSeconds)."
             self._end(stay, outcomes.failed(stay.run, slow))
-        return stay.launch if unpacked else None
+        return None
 
     def _follow(self, held: list[Held]) -> None:
         """Bring this node's processes in line with the runs that it holds."""
@@ -160,18 +157,21 @@ class Worker:
     def _disown(self, claim: Claim) -> None:
         stay = self._stays.pop(claim)
         self._outbox.discard(claim)
+        self.calls.discard(stay)
         if stay.is_launched and not stay.has_ended:
             self._supervisor.kill(claim)
             logger.warning(
                 "Run {} was given up while this node was out of touch. Killed it.", claim[0]
             )
 
-    def _end(self, stay: _Stay, ending: Ending) -> None:
+    def _end(self, stay: Stay, ending: Ending) -> None:
         stay.has_ended = True
+        self.calls.discard(stay)
         self._outbox.add_ending(ending)
 
 
 def _log_ending(run: Assignment, ending: Ending) -> None:
-    outcome = "is queued again" if ending.status == Status.NEW else f"ended {ending.status}"
+    goes_on = {Status.NEW: "is queued again", Status.WAITING: "is waiting"}
+    outcome = goes_on.get(ending.status, f"ended {ending.status}")
     level = "WARNING" if ending.error else "INFO"
     logger.log(level, "Run {} of {} {}. {}", run.id, run.workflow, outcome, ending.error or "")

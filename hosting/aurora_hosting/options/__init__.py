@@ -41,6 +41,7 @@ class Options:
     priority: int = 0
     args: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
+    secret_env: dict[str, str] = field(default_factory=dict)
     workdir: str | None = None
 
     def to_json(self) -> str:

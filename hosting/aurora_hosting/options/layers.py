@@ -129,10 +129,11 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "parameters": _mapping,
     "args": check_arguments,
     "env": _environment,
+    "secret_env": _environment,
     "workdir": _unless_none(_text),
 }
 _MODE_KEYS = ("mode", "at", "repeat", "cron")
-_MERGED_KEYS = ("parameters", "env")
+_MERGED_KEYS = ("parameters", "env", "secret_env")
 
 
 def check_layer(given: Mapping[str, Any]) -> Layer:

@@ -1,13 +1,11 @@
-"""A run's stay on a node: its start, its output and its end."""
+"""A run's stay on a node: its start, and what the node reports."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ClauseElement,
-    ColumnElement,
     Select,
-    Subquery,
     case,
     delete,
     exists,
@@ -19,14 +17,15 @@ from sqlalchemy import (
 
 from aurora_hosting.models import Status
 from aurora_hosting.options import Options, load_options
-from aurora_hosting.store import queues
 from aurora_hosting.store.channels import MASTER
+from aurora_hosting.store.claims import claims
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.dialects.base import Rows
+from aurora_hosting.store.endings import Ending, ending_steps, lock_steps
 from aurora_hosting.store.lease import Fence, fenced
 from aurora_hosting.store.nodes import NodeRecord, NodeState, present
-from aurora_hosting.store.statements import Kind, Step, Terms, guard, no_row, statement
-from aurora_schema.tables import attempts, logs, nodes, runs, versions, workflows
+from aurora_hosting.store.statements import Kind, Terms, guard, no_row, statement
+from aurora_schema.tables import logs, nodes, runs, versions, workflows
 
 
 class Held(NamedTuple):
@@ -47,28 +46,12 @@ class Assignment(NamedTuple):
     schedule_id: int | None
     origin_id: int | None
     due_at: int
-    attempt_started_at: int | None
+    time_left: int | None
     parameters: str
     arguments: str | None
     workflow: str
     sha256: str
     options: Options
-
-
-class Ending(NamedTuple):
-    """The end of a stay. With the status New, the run is queued again."""
-
-    id: int
-    claim: int
-    workflow_id: int
-    status: Status
-    counts: bool = True  # as an attempt
-    delay: int | None = None  # None keeps the run's place in its queue
-    exit_code: int | None = None
-    result: str | None = None
-    error: str | None = None
-    traceback: str | None = None
-    next_run: queues.Next | None = None
 
 
 class LogRow(NamedTuple):
@@ -78,6 +61,7 @@ class LogRow(NamedTuple):
     logged_at: int
     source: str
     line: str
+    step: str | None = None
 
 
 class LogGap(NamedTuple):
@@ -87,14 +71,6 @@ class LogGap(NamedTuple):
     claim: int
     first: int
     last: int
-
-
-def _claims(terms: Terms, **more: Kind) -> tuple[Subquery, ColumnElement[bool]]:
-    """The given rows, and the condition that each one's run is still the node's."""
-    given = terms.rows(id=Kind.INTEGER, claim=Kind.INTEGER, **more)
-    # The sum keeps planners on the primary key. They would scan the batch once for each run.
-    owned = runs.c.node_id + 0 == terms.integer("node")
-    return given, (runs.c.id == given.c.id) & (runs.c.claim == given.c.claim) & owned
 
 
 @statement
@@ -122,14 +98,14 @@ def _unbegun(terms: Terms) -> ClauseElement:
 
 @statement
 def _begin(terms: Terms) -> ClauseElement:
-    given, owned = _claims(terms, folder=Kind.TEXT)
+    given, owned = claims(terms, folder=Kind.TEXT)
     return (
         update(runs)
         .where(owned, runs.c.status == Status.SCHEDULED.value)
         .values(
             status=Status.RUNNING.value,
             started_at=func.coalesce(runs.c.started_at, terms.now),
-            attempt_started_at=terms.now,
+            attempt_started_at=func.coalesce(runs.c.attempt_started_at, terms.now),
             folder=given.c.folder,
             error=None,
         )
@@ -138,8 +114,13 @@ def _begin(terms: Terms) -> ClauseElement:
 
 @statement
 def _append_logs(terms: Terms) -> ClauseElement:
-    given, owned = _claims(
-        terms, number=Kind.INTEGER, logged_at=Kind.INTEGER, source=Kind.DIGEST, line=Kind.TEXT
+    given, owned = claims(
+        terms,
+        number=Kind.INTEGER,
+        logged_at=Kind.INTEGER,
+        source=Kind.DIGEST,
+        line=Kind.TEXT,
+        step=Kind.DIGEST,
     )
     is_new = no_row(
         logs.c.run_id == given.c.id, logs.c.claim == given.c.claim, logs.c.number == given.c.number
@@ -162,66 +143,6 @@ def _drop_logs(terms: Terms) -> ClauseElement:
     )
 
 
-@statement
-def _keep_attempt(terms: Terms) -> ClauseElement:
-    given, owned = _claims(terms, exit_code=Kind.INTEGER, error=Kind.TEXT, traceback=Kind.TEXT)
-    values = {
-        "run_id": runs.c.id,
-        "attempt": runs.c.attempt,
-        "node": runs.c.node,
-        "started_at": runs.c.attempt_started_at,
-        "finished_at": terms.now,
-        **{name: given.c[name] for name in ("exit_code", "error", "traceback")},
-    }
-    source = select(*values.values()).where(owned, runs.c.cancel_reason.is_(None))
-    return insert(attempts).from_select(list(values), source)
-
-
-@statement
-def _requeue(terms: Terms) -> ClauseElement:
-    given, owned = _claims(terms, counts=Kind.INTEGER, delay=Kind.INTEGER, error=Kind.TEXT)
-    attempt = runs.c.attempt + given.c.counts
-    return (
-        update(runs)
-        .where(owned, runs.c.cancel_reason.is_(None))
-        .values(
-            status=Status.NEW.value,
-            attempt=attempt,
-            ready_at=func.coalesce(
-                terms.now + given.c.delay, queues.earlier(runs.c.created_at, terms.now)
-            ),
-            node_id=None,
-            node=None,
-            started_at=case((attempt > 1, runs.c.started_at)),
-            attempt_started_at=None,
-            error=func.coalesce(given.c.error, runs.c.error),
-        )
-    )
-
-
-@statement
-def _finish(terms: Terms) -> ClauseElement:
-    given, owned = _claims(
-        terms,
-        status=Kind.DIGEST,
-        exit_code=Kind.INTEGER,
-        result=Kind.TEXT,
-        error=Kind.TEXT,
-        traceback=Kind.TEXT,
-    )
-    is_cancelled = given.c.status == Status.CANCELLED.value
-    return (
-        update(runs)
-        .where(owned)
-        .values(
-            finished_at=terms.now,
-            error=case((is_cancelled, runs.c.cancel_reason), else_=given.c.error),
-            **{name: given.c[name] for name in ("status", "exit_code", "result", "traceback")},
-            **queues.ENDED,
-        )
-    )
-
-
 @guard
 def _give_up(terms: Terms) -> ClauseElement:
     is_present = nodes.c.state.in_([NodeState.ACTIVE.value, NodeState.DRAINING.value])
@@ -233,44 +154,6 @@ def _give_up(terms: Terms) -> ClauseElement:
         )
         .values(state=case((is_present, NodeState.LOST.value), else_=nodes.c.state))
     )
-
-
-def _ending_locks(endings: Sequence[Ending]) -> list[Step]:
-    queueing = [e.workflow_id for e in endings if e.status == Status.NEW or e.next_run]
-    return [queues.lock(queueing)] if queueing else []
-
-
-def _ending_steps(node: int, endings: Sequence[Ending]) -> list[Step]:
-    again = [e for e in endings if e.status == Status.NEW]
-    next_runs = [e.next_run for e in endings if e.next_run]
-    steps = []
-    if again:
-        counted = [(e.id, e.claim, e.exit_code, e.error, e.traceback) for e in again if e.counts]
-        steps += [
-            _keep_attempt(node=node, rows=counted),
-            _requeue(
-                node=node, rows=[(e.id, e.claim, int(e.counts), e.delay, e.error) for e in again]
-            ),
-        ]
-    if endings:
-        # A run that was to be queued again and is still the node's was cancelled meanwhile.
-        final = {Status.NEW: Status.CANCELLED}
-        rows = [
-            (
-                e.id,
-                e.claim,
-                final.get(e.status, e.status),
-                e.exit_code,
-                e.result,
-                e.error,
-                e.traceback,
-            )
-            for e in endings
-        ]
-        steps.append(_finish(node=node, rows=rows))
-    if next_runs:
-        steps.append(queues.queue_next(next_runs))
-    return steps
 
 
 def _assignments_of(rows: Rows) -> list[Assignment]:
@@ -304,16 +187,16 @@ def report(
     is_master: bool = False,
 ) -> None:
     """Whatever belongs to a claim that is no longer the node's is ignored."""
-    steps = [present(node), *_ending_locks(endings)]
+    steps = [present(node), *lock_steps(endings)]
     if lines:
         steps.append(_append_logs(node=node, rows=lines))
     steps += [_drop_logs(node=node, **gap._asdict()) for gap in gaps]
     wake = [MASTER] if endings and not is_master else []
-    database.write([*steps, *_ending_steps(node, endings)], wake=wake)
+    database.write([*steps, *ending_steps(node, endings)], wake=wake)
 
 
 def give_up(database: Database, fence: Fence, node: NodeRecord, endings: Sequence[Ending]) -> None:
     """End a silent node's stays. Raises ConflictError if it has been heard from since."""
     silent = _give_up(node=node.id, last_seen_at=node.last_seen_at)
-    steps = [fenced(fence), silent, *_ending_locks(endings), *_ending_steps(node.id, endings)]
+    steps = [fenced(fence), silent, *lock_steps(endings), *ending_steps(node.id, endings)]
     database.write(steps)

@@ -99,7 +99,12 @@ def upload(database: Database, sha256: str, path: Path) -> None:
     try:
         database.write([_insert(sha256=sha256, upload=key, chunks=count)])
     except ConflictError:  # someone else was quicker
-        database.write([_delete_chunks(upload=key)])
+        delete_upload(database, key)
+
+
+def delete_upload(database: Database, key: str) -> None:
+    """Unless it is a bundle's."""
+    database.write([_delete_chunks(upload=key)])
 
 
 def download(database: Database, sha256: str, path: Path) -> None:

@@ -1,14 +1,15 @@
 """What the master sees of the cluster, and its assigning of runs."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import ClauseElement, case, false, func, or_, select, update
+from sqlalchemy import ClauseElement, ColumnElement, Select, case, false, func, or_, select, update
 
 from aurora_hosting.models import Status
 from aurora_hosting.options import Options, load_options
 from aurora_hosting.store import queues as queue_steps
 from aurora_hosting.store import starts
+from aurora_hosting.store.aftermath import HAS_AFTERMATH
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.dialects.base import Rows
 from aurora_hosting.store.dialects.polling import committed_requests
@@ -23,6 +24,7 @@ class Load(NamedTuple):
     node_id: int
     workflow_id: int
     runs: int
+    lent_slots: int = 0  # of parents that only wait for a child
 
 
 class Cluster(NamedTuple):
@@ -34,6 +36,8 @@ class Cluster(NamedTuple):
     nodes: list[NodeRecord]  # those that are present or hold runs
     loads: list[Load]
     has_requests: bool = False  # in the inbox
+    has_aftermath: bool = False
+    next_wake_at: int | None = None
 
 
 class Queue(NamedTuple):
@@ -42,6 +46,7 @@ class Queue(NamedTuple):
     paused: bool
     ready_at: int
     changes: int
+    waiting: int  # counted only where its concurrency is limited
     options: Options
 
 
@@ -76,6 +81,8 @@ def _clock(terms: Terms) -> ClauseElement:
         next_ready.scalar_subquery(),
         next_due.scalar_subquery(),
         committed_requests(inbox.c.id).limit(1).scalar_subquery(),
+        select(func.min(runs.c.finished_at)).where(HAS_AFTERMATH).scalar_subquery(),
+        select(func.min(runs.c.wake_at)).where(runs.c.wake_at.is_not(None)).scalar_subquery(),
     ).where(THE_LEASE)
 
 
@@ -88,13 +95,28 @@ def _nodes(terms: Terms) -> ClauseElement:
 @statement
 def _loads(terms: Terms) -> ClauseElement:
     place = runs.c["node_id", "workflow_id"]
-    return select(*place, func.count()).where(runs.c.node_id.is_not(None)).group_by(*place)
+    counts = select(*place, func.count(), func.sum(runs.c.lends_slot))
+    return counts.where(runs.c.node_id.is_not(None)).group_by(*place)
+
+
+def _count_waiting(workflow_id: ColumnElement[Any]) -> Select[Any]:
+    return select(func.count()).where(
+        runs.c.workflow_id == workflow_id, runs.c.wake_at.is_not(None)
+    )
+
+
+_waiting = statement(lambda terms: _count_waiting(terms.integer("workflow")))
 
 
 @statement
 def _ready_queues(terms: Terms) -> ClauseElement:
+    is_limited = workflows.c.concurrency > 0
+    waiting = case((is_limited, _count_waiting(workflows.c.id).scalar_subquery()), else_=0)
     return select(
-        *workflows.c["id", "name", "paused"], *queues.c["ready_at", "changes"], workflows.c.options
+        *workflows.c["id", "name", "paused"],
+        *queues.c["ready_at", "changes"],
+        waiting,
+        workflows.c.options,
     ).where(queues.c.ready_at <= terms.now, workflows.c.id == queues.c.workflow_id)
 
 
@@ -130,7 +152,10 @@ def _assign(terms: Terms) -> ClauseElement:
             runs.c.id == given.c.id,
             runs.c.claim == given.c.claim,
             runs.c.status == Status.NEW.value,
-            workflow.with_only_columns(workflows.c.paused).scalar_subquery() == false(),
+            or_(
+                workflow.with_only_columns(workflows.c.paused).scalar_subquery() == false(),
+                runs.c.ready_at + 0 == queue_steps.WOKEN,
+            ),
         )
         .values(
             status=Status.SCHEDULED.value,
@@ -138,7 +163,8 @@ def _assign(terms: Terms) -> ClauseElement:
             ready_at=None,
             node_id=given.c.node_id,
             node=select(nodes.c.name).where(nodes.c.id == given.c.node_id).scalar_subquery(),
-            options=case((runs.c.attempt == 1, options), else_=runs.c.options),
+            options=case((runs.c.started_at.is_(None), options), else_=runs.c.options),
+            lends_slot=0,
         )
     )
 
@@ -161,9 +187,8 @@ def _assign_by_key(terms: Terms) -> ClauseElement:
 
 
 def _cluster(results: Sequence[Rows]) -> Cluster:
-    [(now, master, epoch, turn, next_ready_at, next_due_at, request)], node_rows, load_rows = (
-        results
-    )
+    [clock], node_rows, load_rows = results
+    now, master, epoch, turn, next_ready_at, next_due_at, request, ended_at, next_wake_at = clock
     return Cluster(
         now,
         master,
@@ -173,11 +198,19 @@ def _cluster(results: Sequence[Rows]) -> Cluster:
         [node_record(row) for row in node_rows],
         [Load(*row) for row in load_rows],
         request is not None,
+        ended_at is not None,
+        next_wake_at,
     )
 
 
 def read_cluster(database: Database) -> Cluster:
     return _cluster(database.read(_clock(), _nodes(), _loads()))
+
+
+def count_waiting(database: Database, workflow_id: int) -> int:
+    """Read it after the cluster, or a run that begins to wait in between is in neither."""
+    [[(count,)]] = database.read(_waiting(workflow=workflow_id))
+    return int(count)
 
 
 def survey(database: Database) -> tuple[Cluster, list[Queue]]:

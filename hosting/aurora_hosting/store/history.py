@@ -12,7 +12,7 @@ from aurora_hosting.instants import to_datetime
 from aurora_hosting.models import Attempt, LogLine, Run, Skip, Status
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.statements import Kind, Statement, Terms, statement
-from aurora_schema.tables import attempts, logs, runs, skips, workflows
+from aurora_schema.tables import attempts, logs, runs, skips, steps, workflows
 
 T = TypeVar("T", Run, Attempt, LogLine, Skip)
 
@@ -32,9 +32,17 @@ _DECODERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+_JOINED = {
+    "workflow": workflows.c.name,
+    "task": select(steps.c.name)
+    .where(steps.c.run_id == logs.c.run_id, steps.c.step_key == logs.c.step)
+    .scalar_subquery(),
+}
+
+
 def _columns(model: type[T], table: Table) -> list[Any]:
-    names = [field.name for field in fields(model) if field.name != "reason"]
-    return [workflows.c.name if name == "workflow" else table.c[name] for name in names]
+    names = [field.name for field in fields(model) if field.name not in ("reason", "current_task")]
+    return [_JOINED[name] if name in _JOINED else table.c[name] for name in names]
 
 
 def _loader(model: type[T]) -> Callable[[Sequence[Any]], T]:
@@ -73,6 +81,14 @@ def _newest_runs(of_workflow: bool, with_status: bool) -> Statement:
         return found.order_by(runs.c.id.desc()).limit(terms.integer("count"))
 
     return statement(build)
+
+
+@statement
+def _children(terms: Terms) -> ClauseElement:
+    found = select(*RUN_COLUMNS).where(
+        runs.c.parent_id == terms.integer("run"), workflows.c.id == runs.c.workflow_id + 0
+    )
+    return found.order_by(runs.c.parent_id, runs.c.id).limit(terms.integer("count"))
 
 
 @statement
@@ -143,6 +159,10 @@ def newest_runs(
     read = _newest_runs(workflow_id is not None, status is not None)
     [rows] = database.read(read(workflow=workflow_id, status=status, count=count))
     return [load_run(row) for row in rows]
+
+
+def children(database: Database, run_id: int, count: int) -> list[Run]:
+    return [load_run(row) for row in database.read(_children(run=run_id, count=count))[0]]
 
 
 def last_begun_run(database: Database, workflow_id: int) -> int | None:

@@ -16,3 +16,7 @@ def name_key(name: str) -> str:
 def fresh_key() -> str:
     """Starts with the time, so that an index of them grows at one end."""
     return f"{time.time_ns() >> 20:012x}{os.urandom(10).hex()}"
+
+
+def title_key(title: str | None) -> str | None:
+    return title and digest(title)

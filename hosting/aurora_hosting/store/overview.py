@@ -21,6 +21,7 @@ from aurora_schema.tables import runs, schedules, workflows
 class Overview(NamedTuple):
     modified_at: int
     live_status: str | None
+    live_run: int | None  # one that has begun
     last_error: str | None  # of the last run that ended, if it failed
     next_ready_at: int | None
     next_due_at: int | None
@@ -33,6 +34,9 @@ def _overviews(terms: Terms) -> Select[Any]:
     # A retry that waits for its delay is live. The next run of a repeating workflow is not yet.
     is_queued = runs.c.ready_at.is_not(None) & is_live(terms)
     queued = case((exists().where(own, is_queued), Status.NEW.value))
+    waiting = (
+        select(runs.c.id).where(own, runs.c.wake_at.is_not(None)).order_by(runs.c.wake_at).limit(1)
+    )
     last_error = (
         select(case((runs.c.status == Status.ERROR.value, runs.c.error)))
         .where(own, runs.c.finished_at.is_not(None))
@@ -43,7 +47,7 @@ def _overviews(terms: Terms) -> Select[Any]:
     next_due = select(func.min(schedules.c.next_due_at)).where(
         schedules.c.workflow_id == workflows.c.id
     )
-    derived = [query.scalar_subquery() for query in (last_error, next_ready, next_due)]
+    derived = [query.scalar_subquery() for query in (waiting, last_error, next_ready, next_due)]
     columns = select(workflows.c.modified_at, queued, *derived, *WORKFLOW_COLUMNS)
     return columns.where(CURRENT_VERSION)
 
@@ -58,13 +62,18 @@ def _one(terms: Terms) -> ClauseElement:
 
 @statement
 def _on_nodes(terms: Terms) -> ClauseElement:
-    return select(runs.c.workflow_id, runs.c.status).where(runs.c.node_id.is_not(None))
+    return select(runs.c.workflow_id, runs.c.status, runs.c.id).where(runs.c.node_id.is_not(None))
 
 
 def overviews(database: Database, name: str | None = None) -> list[Overview]:
     rows, on_nodes = database.read(
         _all() if name is None else _one(name_key=name_key(name)), _on_nodes()
     )
-    active = dict(sorted(on_nodes, key=lambda run: run[1] == Status.RUNNING))  # Running wins
-    found = (Overview._make([*row[:5], workflow_record(row[5:])]) for row in rows)
-    return [one._replace(live_status=active.get(one.workflow.id, one.live_status)) for one in found]
+    running_last = sorted(on_nodes, key=lambda run: run[1] == Status.RUNNING)
+    active = {workflow_id: (status, run_id) for workflow_id, status, run_id in running_last}
+    found = []
+    for modified_at, queued, waiting, *rest in rows:
+        workflow = workflow_record(rest[3:])
+        live = active.get(workflow.id) or (Status.WAITING.value if waiting else queued, waiting)
+        found.append(Overview._make([modified_at, *live, *rest[:3], workflow]))
+    return found

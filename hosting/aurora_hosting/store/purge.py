@@ -1,5 +1,7 @@
 """Removes what a deleted workflow leaves behind, in batches that lock no whole table."""
 
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import (
@@ -18,9 +20,10 @@ from aurora_hosting.store import bundles
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.dialects.base import Rows
 from aurora_hosting.store.statements import Kind, Terms, statement
-from aurora_schema.tables import attempts, logs, runs, skips, versions
+from aurora_schema.tables import attempts, logs, runs, signals, skips, steps, versions
 
 BATCH = 1000
+MOST_STATEMENTS = 200
 
 
 def _some_ids(terms: Terms, table: Table) -> Select[Any]:
@@ -37,6 +40,7 @@ _some_skips = statement(lambda terms: _some_ids(terms, skips))
 _delete_runs = statement(lambda terms: _delete_given(terms, runs.c.id))
 _delete_attempts = statement(lambda terms: _delete_given(terms, attempts.c.run_id))
 _delete_logs = statement(lambda terms: _delete_given(terms, logs.c.run_id))
+_delete_signals = statement(lambda terms: _delete_given(terms, signals.c.run_id))
 _delete_skips = statement(lambda terms: _delete_given(terms, skips.c.id))
 
 
@@ -55,6 +59,18 @@ def _delete_some_lines(terms: Terms) -> ClauseElement:
     others = logs.alias("others")
     first = select(others.c.number).where(of_stay(others)).order_by(others.c.number).limit(BATCH)
     return delete(logs).where(of_stay(logs), logs.c.number.in_(first))
+
+
+@statement
+def _some_steps(terms: Terms) -> ClauseElement:
+    given = terms.rows(id=Kind.INTEGER)
+    return select(steps.c.run_id, steps.c.step_key).where(steps.c.run_id == given.c.id).limit(BATCH)
+
+
+@statement
+def _delete_steps(terms: Terms) -> ClauseElement:
+    wanted = select(terms.rows(step_key=Kind.DIGEST))
+    return delete(steps).where(steps.c.run_id == terms.integer("run"), steps.c.step_key.in_(wanted))
 
 
 @statement
@@ -82,13 +98,25 @@ def _delete_logs_of(database: Database, run_ids: Rows) -> None:
     database.write([_delete_logs(rows=gathered)])
 
 
+def delete_runs(database: Database, run_ids: Rows) -> None:
+    """With all that belongs to them. The runs go last, so an interruption leaves no orphan."""
+    _delete_logs_of(database, run_ids)
+    while found := database.read(_some_steps(rows=run_ids))[0]:
+        groups = islice(groupby(sorted(found), key=itemgetter(0)), MOST_STATEMENTS)
+        database.write(
+            [_delete_steps(run=run, rows=[row[1:] for row in rows]) for run, rows in groups]
+        )
+    database.write(
+        [step(rows=run_ids) for step in (_delete_signals, _delete_attempts, _delete_runs)]
+    )
+
+
 def purge(database: Database, workflow_id: int) -> None:
     [used] = database.read(_bundles(workflow=workflow_id))
     database.write([_delete_versions(workflow=workflow_id)])
     for (sha256,) in used:
         bundles.delete_if_unused(database, sha256)
     while ids := database.read(_some_runs(workflow=workflow_id))[0]:
-        _delete_logs_of(database, ids)
-        database.write([_delete_attempts(rows=ids), _delete_runs(rows=ids)])
+        delete_runs(database, ids)
     while ids := database.read(_some_skips(workflow=workflow_id))[0]:
         database.write([_delete_skips(rows=ids)])

@@ -25,7 +25,9 @@ from aurora_hosting.store.keys import name_key
 from aurora_hosting.store.statements import Kind, Step, Terms, guard, no_row, statement
 from aurora_schema.tables import queues, runs, schedules, workflows
 
-ENDED = {"ready_at": None, "node_id": None, "title_key": None}
+FOREVER = 2**62  # the wake_at of a run that waits with no timeout
+WOKEN = 1  # the ready_at of a run whose wait is over: it is first, as it never gave up its turn
+ENDED = {"ready_at": None, "wake_at": None, "node_id": None, "title_key": None}
 
 
 class Next(NamedTuple):
@@ -55,6 +57,7 @@ def insert_runs(terms: Terms, source: Select[Any], **values: Any) -> Insert:
         "attempt": literal(1),
         "claim": literal(0),
         "streak": literal(0),
+        "lends_slot": literal(0),
         "created_at": terms.now,
         "ready_at": values["due_at"],
         "parameters": workflows.c.parameters,

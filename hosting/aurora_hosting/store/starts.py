@@ -1,7 +1,7 @@
 """Starting and cancelling runs on request."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy import ClauseElement, func, select
 
@@ -11,8 +11,12 @@ from aurora_hosting.store import queues
 from aurora_hosting.store.channels import MASTER
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.history import RUN_COLUMNS, load_run
+from aurora_hosting.store.keys import title_key
 from aurora_hosting.store.statements import Kind, Step, Terms, no_row, statement
 from aurora_schema.tables import runs, workflows
+
+if TYPE_CHECKING:
+    from aurora_hosting.store.workflows import WorkflowRecord
 
 
 class Start(NamedTuple):
@@ -23,11 +27,16 @@ class Start(NamedTuple):
     title_key: str | None = None
     due_at: int | None = None
     retry_of: int | None = None
+    parent_id: int | None = None
 
 
 class LiveRun(NamedTuple):
     id: int
     node_id: int | None
+
+
+# The sum keeps planners off the workflow's whole history.
+_OF_WORKFLOW = runs.c.workflow_id + 0 == workflows.c.id
 
 
 @statement
@@ -41,13 +50,14 @@ def _insert(terms: Terms) -> ClauseElement:
         title_key=Kind.DIGEST,
         due_at=Kind.INTEGER,
         retry_of=Kind.INTEGER,
+        parent_id=Kind.INTEGER,
     )
     retried = runs.alias("retried")
     origin = select(func.coalesce(retried.c.origin_id, retried.c.id))
     source = select(given).where(
         workflows.c.name_key == terms.digest("name_key"),
         no_row(runs.c.start_key == given.c.start_key),
-        no_row(runs.c.title_key == given.c.title_key, queues.is_live(terms)),
+        no_row(runs.c.title_key == given.c.title_key, _OF_WORKFLOW, queues.is_live(terms)),
     )
     return queues.insert_runs(
         terms,
@@ -62,9 +72,7 @@ def _insert(terms: Terms) -> ClauseElement:
 
 def _matching(terms: Terms, key: str) -> ClauseElement:
     given = terms.rows(wanted=Kind.DIGEST)
-    found = select(given.c.wanted, *RUN_COLUMNS).where(
-        runs.c[key] == given.c.wanted, workflows.c.id == runs.c.workflow_id
-    )
+    found = select(given.c.wanted, *RUN_COLUMNS).where(runs.c[key] == given.c.wanted, _OF_WORKFLOW)
     return found.where(queues.is_live(terms)) if key == "title_key" else found
 
 
@@ -98,24 +106,39 @@ def insert_step(name_key: str, version: int, starts: Sequence[Start]) -> Step:
 
 
 def enqueue(
-    database: Database, workflow_id: int, name_key: str, version: int, starts: Sequence[Start]
+    database: Database,
+    workflow: "WorkflowRecord",
+    starts: Sequence[Start],
+    *,
+    before: Sequence[Step] = (),
+    after: Sequence[Step] = (),
 ) -> list[Run]:
-    """The run for each start, new or not. Raises ConflictError if the workflow is gone."""
+    """The run for each start, new or not. Raises ConflictError if the workflow is gone.
+
+    The steps `before` and `after` are part of the same transaction.
+    """
     found: dict[str | None, Run] = {}
     # A title's holder may end between the write and the read. That start is then made again.
     while missing := [s for s in starts if s.start_key not in found and s.title_key not in found]:
         reads = [_by_key(rows=[(key,) for key in {start.start_key for start in missing}])]
         if titles := {start.title_key for start in missing} - {None}:
             reads.append(_by_title(rows=[(title,) for title in titles]))
-        steps = [queues.lock_existing(workflow_id), insert_step(name_key, version, missing)]
+        insertion = insert_step(workflow.name_key, workflow.version.number, missing)
+        steps = [queues.lock_existing(workflow.id), *before, insertion, *after]
         for rows in database.write(steps, wake=[MASTER], then=reads):
-            found.update((key, load_run(row)) for key, *row in rows)
+            runs_found = ((key, load_run(row)) for key, *row in rows)
+            found.update(pair for pair in runs_found if pair[1].workflow_id == workflow.id)
     return [found.get(start.start_key) or found[start.title_key] for start in starts]
 
 
 def run_with_key(database: Database, start_key: str) -> Run | None:
     [rows] = database.read(_by_key(rows=[(start_key,)]))
     return load_run(rows[0][1:]) if rows else None
+
+
+def live_runs_titled(database: Database, title: str) -> list[Run]:
+    """Of any workflow."""
+    return [load_run(row[1:]) for row in database.read(_by_title(rows=[(title_key(title),)]))[0]]
 
 
 def some_live_runs(database: Database, workflow_id: int) -> list[LiveRun]:

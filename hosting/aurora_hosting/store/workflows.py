@@ -22,7 +22,7 @@ from aurora_hosting.store import bundles, starts
 from aurora_hosting.store import queues as queue_steps
 from aurora_hosting.store.channels import MASTER
 from aurora_hosting.store.database import Database
-from aurora_hosting.store.keys import digest, name_key
+from aurora_hosting.store.keys import name_key, title_key
 from aurora_hosting.store.statements import Kind, Step, Terms, guard, statement
 from aurora_schema.tables import queues, runs, schedules, versions, workflows
 
@@ -73,10 +73,6 @@ def workflow_record(row: Sequence[Any]) -> WorkflowRecord:
     return WorkflowRecord._make([*plain, bool(paused), title, *decoded, version])
 
 
-def title_key(workflow: str, title: str | None) -> str | None:
-    return title and digest(name_key(workflow), title)
-
-
 def _named(terms: Terms) -> ColumnElement[bool]:
     return workflows.c.name_key == terms.digest("name_key")
 
@@ -91,6 +87,7 @@ def _editable(terms: Terms) -> dict[str, Any]:
         **{name: terms.text(name) for name in texts},
         "title_key": terms.digest("title_key"),
         "version": terms.integer("version"),
+        "concurrency": terms.integer("concurrency"),
         "paused": case((terms.integer("paused") == 1, true()), else_=false()),
         "revision": terms.integer("revision") + 1,
         "modified_at": terms.now,
@@ -198,6 +195,11 @@ def find(database: Database, name: str) -> tuple[int, WorkflowRecord | None]:
     return now, workflow_record(rows[0]) if rows else None
 
 
+def database_time(database: Database) -> int:
+    [[(now,)]] = database.read(_now())
+    return int(now)
+
+
 def names(database: Database) -> dict[int, str]:
     return dict(database.read(_names())[0])
 
@@ -216,11 +218,12 @@ def save(
         **workflow._asdict(),
         "name_key": named,
         "paused": int(workflow.paused),
-        "title_key": title_key(workflow.name, workflow.title),
+        "title_key": title_key(workflow.title),
         "overrides": json.dumps(workflow.overrides),
         "parameters": json.dumps(workflow.parameters),
         "options": workflow.options.to_json(),
         "version": version.number,
+        "concurrency": workflow.options.concurrency,
     }
     steps: list[Step]
     if workflow.id:

@@ -7,7 +7,18 @@ from contextlib import ExitStack
 from typing import Any
 
 from aurora_hosting.supervisor import protocol
-from aurora_hosting.supervisor.messages import Claim, Ended, Event, Launch, Line, Outcome, Output
+from aurora_hosting.supervisor.messages import (
+    Call,
+    Claim,
+    Ended,
+    Event,
+    Launch,
+    Line,
+    Notes,
+    Outcome,
+    Output,
+)
+from aurora_hosting.supervisor.output import PlainLine, without_task_mark
 from aurora_hosting.supervisor.pipes import Writer
 from aurora_hosting.supervisor.protocol import Ledger
 from aurora_hosting.supervisor.system import system
@@ -74,7 +85,11 @@ class Connection:
         for kind, *fields in self._unpacker.feed(chunk):
             if kind == protocol.OUTPUT:
                 claim, lines, dropped = fields
-                events.append(Output(claim, list(map(Line._make, lines)), dropped))
+                events.append(Output(claim, list(map(_line, lines)), dropped))
+            elif kind == protocol.CALL:
+                events.append(Call(*fields))
+            elif kind == protocol.NOTES:
+                events.append(Notes(*fields))
             elif kind == protocol.ENDED:
                 claim, outcome, *details = fields
                 self._free_slots.append(self.live.pop(claim)[0])
@@ -97,3 +112,8 @@ class Connection:
 
     def close(self) -> None:
         self._resources.close()
+
+
+def _line(fields: PlainLine) -> Line:
+    number, at, source, text = fields
+    return Line(number, at, source, *without_task_mark(text))

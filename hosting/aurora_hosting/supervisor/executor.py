@@ -8,7 +8,17 @@ from typing import Any, NamedTuple
 import aurora_workflows
 from aurora_hosting.supervisor.pipes import Loop, Writer
 from aurora_hosting.supervisor.system import system
-from aurora_workflows._wire import ALONE, BEGAN, COMPILED, FINISHED, Unpacker
+from aurora_workflows._wire import (
+    ALONE,
+    BEGAN,
+    CALL,
+    COMPILED,
+    EXCUSE,
+    FINISHED,
+    NOTE,
+    SUSPENDED,
+    Unpacker,
+)
 
 
 class Report(NamedTuple):
@@ -39,12 +49,14 @@ class Executor:
         self.compiled = b""
         self.report: Report | None = None
         self.is_alone = False
+        self.is_suspended = False
         self.has_exited = False
         self.exit_code: int | None = None  # stays None if nobody saw it
         self.failure: str | None = None  # why there is no process
         self.open_pipes = 3
         self.on_change: Callable[[], None] = _ignore
         self.on_output: Callable[[str, bytes], None] = _ignore
+        self.on_message: Callable[[int, list[Any]], None] = _ignore
         self._unpacker = Unpacker()
         requests, reports, stdout, stderr = _open_pipes(4)
         self.child_ends = (requests[0], reports[1], stdout[1], stderr[1])
@@ -67,7 +79,7 @@ class Executor:
         self.on_change()
 
     def detach(self) -> None:
-        self.on_change = self.on_output = _ignore
+        self.on_change = self.on_output = self.on_message = _ignore
 
     def close(self) -> None:
         self.detach()
@@ -95,6 +107,10 @@ class Executor:
                     self.on_change()
                 elif kind == ALONE:
                     self.is_alone = True
+                elif kind == SUSPENDED:
+                    self.report, self.is_suspended = Report(fields[0], 0, None, None, None), True
+                elif kind in (CALL, NOTE, EXCUSE):
+                    self.on_message(kind, fields)
         except (EOFError, TypeError, ValueError):
             self._unpacker = Unpacker()  # the workflow wrote to a descriptor that is not its own
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from aurora_hosting.supervisor import clock, protocol, watchdog
 from aurora_hosting.supervisor.connection import Connection
-from aurora_hosting.supervisor.messages import Claim, Ended, Event, Launch, Outcome
+from aurora_hosting.supervisor.messages import Call, Claim, Ended, Event, Launch, Outcome
 from aurora_hosting.supervisor.pipes import read_chunk
 
 _CLOSING_TIME = 5.0
@@ -66,6 +66,11 @@ class Supervisor:
         """Ends a run's whole tree. With a grace period, asks first."""
         with self._lock:
             self._connection.send(protocol.KILL, claim, grace)
+
+    def answer(self, call: Call, value: object = None, refusal: str | None = None) -> None:
+        """The value must be made of plain types."""
+        with self._lock:
+            self._connection.send(protocol.ANSWER, call.claim, call.number, refusal, value)
 
     def close(self) -> None:
         """Kills every run and delivers the last events."""

@@ -2,7 +2,7 @@
 
 import sys
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # A run's id and the count of its assignments: one stay of one run on one node.
 Claim = tuple[int, int]
@@ -26,6 +26,9 @@ class Launch(NamedTuple):
     memory: int | None  # bytes, for the whole process tree
     freeze_after: float  # seconds after the last touch
     python: str = sys.executable  # of a virtual environment made from the node's interpreter
+    has_history: bool = False  # whether it may have saved steps
+    can_suspend: bool = False  # whether it may give up its process to wait
+    time_left: float | None = None  # of the timeout, if the attempt has used some
 
 
 class Line(NamedTuple):
@@ -33,6 +36,7 @@ class Line(NamedTuple):
     at: float  # by clock.now()
     source: str  # stdout, stderr, system, or a logging level in lower case
     text: str
+    step: str | None = None  # the key of the task that printed it
 
 
 class Output(NamedTuple):
@@ -44,6 +48,7 @@ class Output(NamedTuple):
 
 class Outcome(StrEnum):
     COMPLETED = "completed"
+    SUSPENDED = "suspended"  # it gave up its process to wait
     FAILED = "failed"  # the workflow's own doing: an exception, exit code, crash or limit
     KILLED = "killed"  # the node asked for it
     LOST = "lost"  # a helper process died under it, after its code began
@@ -59,6 +64,23 @@ class Ended(NamedTuple):
     result: str | None  # JSON
     error: str | None  # a line or two
     traceback: str | None
+    time_left: float | None = None  # of the timeout, if it was suspended
 
 
-Event = Output | Ended
+class Call(NamedTuple):
+    """Needs one `Supervisor.answer`. aurora_workflows._steps.Backend lists the operations."""
+
+    claim: Claim
+    number: int
+    operation: str
+    arguments: tuple[Any, ...]
+
+
+class Notes(NamedTuple):
+    """How steps that have not ended are doing."""
+
+    claim: Claim
+    steps: list[tuple[Any, ...]]
+
+
+Event = Output | Ended | Call | Notes

@@ -7,24 +7,32 @@ import re
 from collections import deque
 from itertools import count, islice, repeat
 
-from aurora_workflows._wire import LEVELS, RECORD_MARK
+from aurora_workflows._wire import LEVELS, RECORD_MARK, TASK_MARK
 
 LINE_LIMIT = 8000  # characters
 HEAD_LINES, HEAD_BYTES = 100_000, 8 * 1024 * 1024
 TAIL_LINES, TAIL_BYTES = 2000, 1024 * 1024
 TAIL_INTERVAL = 0.5
 
-PlainLine = tuple[int, float, str, str]  # the fields of messages.Line
+PlainLine = tuple[int, float, str, str]  # the first fields of messages.Line
 Batch = tuple[str, list[str]]  # a source and its lines
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _RECORD = re.compile(f"{RECORD_MARK}([0-{len(LEVELS) - 1}])")
+_TASK = re.compile(f"{TASK_MARK}([0-9a-f]{{1,32}}) ")
 _Utf8Decoder = codecs.getincrementaldecoder("utf-8")
 
 
 def storable(text: str) -> str:
     """Replaces the characters that databases refuse."""
     return _UNSTORABLE.sub("\ufffd", text)
+
+
+def without_task_mark(text: str) -> tuple[str, str | None]:
+    """The line as it was printed, and the key of the task that printed it."""
+    if TASK_MARK in text and (found := _TASK.search(text)):
+        return _TASK.sub("", text), found[1]
+    return text, None
 
 
 class LineSplitter:

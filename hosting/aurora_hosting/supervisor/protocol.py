@@ -13,10 +13,13 @@ LAUNCH = 1  # ledger slot, the fields of Launch
 TOUCH = 2  # at
 KILL = 3  # claim, grace
 PING = 4  # at
+ANSWER = 8  # claim, the call's number, why it was refused, value
 
 # To the handle.
 OUTPUT = 5  # the fields of Output
 ENDED = 6  # the fields of Ended
+CALL = 9  # the fields of Call
+NOTES = 10  # the fields of Notes
 PONG = 7  # the ping's `at`: every freeze that was due by then has been made
 
 _SLOT = struct.Struct("=?qq")

@@ -39,6 +39,8 @@ def encode_request(launch: Launch) -> bytes:
             "workdir": launch.workdir,
             "entry": launch.entry,
             "compiled": _compiled.get((launch.folder, launch.entry), b""),
+            "has_history": launch.has_history,
+            "can_suspend": launch.can_suspend and launch.function is not None,
             "function": launch.function,
             "parameters": parameters,
             "arguments": launch.arguments,

@@ -3,15 +3,18 @@
 import math
 import time
 from collections.abc import Callable
+from typing import Any
 
 from aurora_hosting.supervisor.executor import Executor
 from aurora_hosting.supervisor.locks import MachineLock, try_lock
+from aurora_hosting.supervisor.mailbox import Mailbox
 from aurora_hosting.supervisor.messages import Ended, Launch, Outcome
 from aurora_hosting.supervisor.request import encode_request, remember_compiled
 from aurora_hosting.supervisor.spares import Spares
 from aurora_hosting.supervisor.system import system
 from aurora_hosting.supervisor.transcript import Transcript
 from aurora_hosting.supervisor.verdict import Stop, judge, unstarted
+from aurora_workflows._wire import CALL, NOTE, pack
 
 NEVER = math.inf
 _LOCK_POLL = 0.05
@@ -36,6 +39,7 @@ class Run:
     ) -> None:
         self.launch = launch
         self.transcript = Transcript()
+        self.mailbox = Mailbox()
         self.ended: Ended | None = None
         self.waits_for_lock = False
         self._spares = spares
@@ -45,7 +49,7 @@ class Run:
         self._deadline = -NEVER  # when to freeze
         self._lock: MachineLock | None = None
         self._tries = 0
-        self._time_left = NEVER if launch.timeout is None else launch.timeout
+        self._time_left = launch.time_left or launch.timeout or NEVER
         self._timeout_at = NEVER
         self._measure_at = NEVER if launch.memory is None else 0.0
         self._stop: Stop | None = None
@@ -62,6 +66,9 @@ class Run:
 
     def kill(self, at: float) -> None:
         self._cut_short(Outcome.KILLED, None, at)
+
+    def answer(self, *answer: object) -> None:
+        self._executor.requests.write(pack(answer))
 
     def _waiting(self, now: float, census: system.Census) -> float:
         if self._stop:
@@ -80,6 +87,7 @@ class Run:
             return self._end(Ended(self.launch.claim, Outcome.FAILED, None, None, cause, None))
         self._executor.on_change = lambda: self._on_change(self)
         self._executor.on_output = self._on_output
+        self._executor.on_message = self._on_message
         return self._go(self._starting)
 
     def _starting(self, now: float, census: system.Census) -> float:
@@ -102,7 +110,7 @@ class Run:
     def _running(self, now: float, census: system.Census) -> float:
         if self._executor.has_exited:
             return self._go(self._draining if self._executor.is_alone else self._killing)
-        if self._executor.report and self.launch.function:
+        if self._executor.report and self.launch.function and not self._executor.is_suspended:
             self._timeout_at = min(self._timeout_at, now + _EXIT_HANDLER_TIME)
         if self._timeout_at <= min(now, self._deadline):
             self._cut_short(Outcome.FAILED, f"Timed out after {self.launch.timeout or 0:g} s", now)
@@ -173,9 +181,11 @@ class Run:
             remember_compiled(self.launch, executor.compiled)
         last_stderr = self.transcript.last_stderr
         if executor.began:
-            return self._end(
-                judge(self.launch, executor.report, executor.exit_code, self._stop, last_stderr)
-            )
+            ended = judge(self.launch, executor.report, executor.exit_code, self._stop, last_stderr)
+            if executor.is_suspended and ended.outcome == Outcome.COMPLETED:
+                left = max(self._timeout_at - now, _KILL_POLL) if self.launch.timeout else None
+                ended = ended._replace(outcome=Outcome.SUSPENDED, exit_code=None, time_left=left)
+            return self._end(ended)
         if self._stop and self._stop.outcome == Outcome.FAILED:
             return self._end(judge(self.launch, None, None, self._stop, last_stderr))
         self._tries += 1
@@ -220,6 +230,16 @@ class Run:
         if self._lock:
             self._lock.release()
             self._lock = None
+
+    def _on_message(self, kind: int, fields: list[Any]) -> None:
+        if kind == CALL:
+            self.mailbox.add_call(*fields)
+        elif kind == NOTE:
+            self.mailbox.add_note(*fields)
+        else:
+            self._timeout_at += fields[0]
+            self._time_left += fields[0]
+        self._on_change(self)
 
     def _on_output(self, source: str, chunk: bytes) -> None:
         self.transcript.feed(source, chunk)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from aurora_hosting.supervisor import clock, protocol
+from aurora_hosting.supervisor.mailbox import NOTE_DELAY
 from aurora_hosting.supervisor.messages import Claim, Launch
 from aurora_hosting.supervisor.output import TAIL_INTERVAL
 from aurora_hosting.supervisor.pipes import Writer
@@ -64,6 +65,9 @@ class Server:
                 self._next_due = -math.inf
             elif kind == protocol.KILL:
                 self._kill(*fields)
+            elif kind == protocol.ANSWER:
+                if run := self._runs.get(fields[0]):
+                    run.answer(*fields[1:])
             elif kind == protocol.PING:
                 self._ping = fields[0]
             elif kind == protocol.ENVIRONMENT:
@@ -95,7 +99,20 @@ class Server:
             if run.ended:
                 self._finish(run, now)
             else:
-                self._next_due = min(self._next_due, due, self._forward_output(run, now))
+                output_due, mail_due = self._forward_output(run, now), self._forward_mail(run, now)
+                self._next_due = min(self._next_due, due, output_due, mail_due)
+
+    def _forward_mail(self, run: Run, now: float) -> float:
+        """Returns when there will be more."""
+        mailbox = run.mailbox
+        while mailbox.calls:
+            self._send(protocol.CALL, run.launch.claim, *mailbox.calls.pop(0))
+        if mailbox.due > now:
+            return mailbox.due
+        if self._replies.is_behind:
+            return now + NOTE_DELAY
+        self._send(protocol.NOTES, run.launch.claim, mailbox.take_notes())
+        return math.inf
 
     def _forward_output(self, run: Run, now: float) -> float:
         """Returns when there will be more."""

@@ -8,6 +8,7 @@ from aurora_hosting.supervisor.messages import Ended, Launch, Outcome
 from aurora_hosting.supervisor.output import storable
 from aurora_hosting.supervisor.system import system
 from aurora_workflows._results import SIZE_LIMIT, TOO_LARGE, UNSTORABLE
+from aurora_workflows._steps import shorten
 
 _STDERR_EXCERPT = 300
 _encode = json.JSONEncoder(ensure_ascii=False).encode
@@ -52,7 +53,7 @@ def judge(
     if exit_code == 0:
         error += f" before {launch.function} returned"
     elif exit_code > 0 and last_stderr:
-        error += f": {last_stderr[:_STDERR_EXCERPT]}"
+        error += f": {shorten(last_stderr, _STDERR_EXCERPT)}"
     return Ended(launch.claim, Outcome.FAILED, exit_code, None, error, None)
 
 

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from aurora_hosting.cli.options import Name, Parameters, RunId, ScriptArguments, Shared, Text
+from aurora_hosting.cli.options import (
+    Name,
+    Parameters,
+    RunId,
+    ScriptArguments,
+    Shared,
+    Text,
+    json_argument,
+)
 from aurora_hosting.cli.output import note, to_json
 from aurora_hosting.cli.views.nodes import node_table
 from aurora_hosting.cli.views.runs import run_details, run_table
@@ -18,6 +26,7 @@ if TYPE_CHECKING:
     from aurora_hosting.client import Client
 
 OVERVIEW_RUNS = 20
+SHOWN_TASKS, MOST_TASKS = 30, 10_000
 
 Wait = Annotated[bool, Option("--wait", help="Wait for its end. Exit 1 unless it completes.")]
 
@@ -48,15 +57,32 @@ def retry(
     shared: Shared,
     run_id: RunId,
     same_version: Annotated[bool, Option("--same-version", help="Use the run's code.")] = False,
-    latest: Annotated[bool, Option("--latest", help="Use the newest code.")] = False,
+    latest: Annotated[
+        bool, Option("--latest", help="Use the newest code, and no saved task.")
+    ] = False,
+    fresh: Annotated[bool, Option("--fresh", help="Use none of its saved tasks.")] = False,
     wait: Wait = False,
 ) -> None:
-    """Queue a new run like one that has ended."""
+    """Queue a new run like one that has ended. Its finished tasks are not repeated."""
     if same_version and latest:
         raise InputError("Choose one of --same-version and --latest.")
     with shared.client() as client:
-        run = client.retry(run_id, latest=latest if latest or same_version else None)
+        run = client.retry(run_id, latest=latest if latest or same_version else None, fresh=fresh)
         _report_start(shared, client, run, wait=wait)
+
+
+def signal(
+    shared: Shared,
+    target: Annotated[str, Argument(metavar="RUN_OR_TITLE", help="A live run's id or title.")],
+    name: Annotated[str, Argument(metavar="NAME", help="What the workflow waits for.")],
+    value: Annotated[str, Argument(metavar="[JSON]", help="What it gets.")] = "null",
+) -> None:
+    """Send a signal to a run. It is kept until the run waits for it."""
+    payload = json_argument(value)
+    with shared.client() as client:
+        run = client.signal(_id_or_text(target), name, payload)
+    shared.say(f"Sent {name} to run {run.id} of {run.workflow} in {client.database}.")
+    shared.answer(run)
 
 
 def cancel(shared: Shared, run_id: RunId) -> None:
@@ -96,7 +122,9 @@ def status(
             _overview(shared, client)
             return
         run, attempts = client.run(run_id), client.attempts(run_id)
-    shared.answer({**vars(run), "attempts": attempts}, run_details(run, attempts))
+        tasks = client.tasks(run_id, MOST_TASKS if shared.json else SHOWN_TASKS)
+    whole = {**vars(run), "attempts": attempts, "tasks": tasks}
+    shared.answer(whole, run_details(run, attempts, tasks))
 
 
 def logs(
@@ -107,16 +135,21 @@ def logs(
     follow: Annotated[bool, Option("-f", "--follow", help="Go on until the run ends.")] = False,
     tail: Annotated[int | None, Option(metavar="N", help="Only the last lines.")] = None,
     attempt: Annotated[int | None, Option(metavar="N", help="Only this attempt's.")] = None,
+    task: Annotated[Text, Option(metavar="NAME", help="Only what this task printed.")] = None,
 ) -> None:
     """Print what a run wrote."""
-    run_or_name = int(target) if re.fullmatch(r"\s*[0-9]{1,30}\s*", target) else target
     with shared.client() as client:
-        lines = client.logs(run_or_name, follow=follow, tail=tail, attempt=attempt)
+        lines = client.logs(_id_or_text(target), follow=follow, tail=tail, attempt=attempt)
+        lines = (line for line in lines if task in (None, line.task))
         if shared.json:
             _print_json_array(lines, flush=follow)
         else:
             for line in lines:
                 print(line.line, flush=follow)
+
+
+def _id_or_text(target: str) -> int | str:
+    return int(target) if re.fullmatch(r"\s*[0-9]{1,30}\s*", target) else target
 
 
 def _print_json_array(lines: Iterable[LogLine], *, flush: bool) -> None:

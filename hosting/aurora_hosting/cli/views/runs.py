@@ -10,7 +10,7 @@ from aurora_hosting.cli.views.values import (
     state,
     value_text,
 )
-from aurora_hosting.models import Attempt, Run
+from aurora_hosting.models import Attempt, Run, Task
 from aurora_workflows.durations import format_duration
 
 
@@ -25,14 +25,18 @@ def run_table(runs: Sequence[Run]) -> Lines:
             run.node or "",
             local_time(run.started_at),
             took(run),
-            ": ".join(filter(None, [run.title, run.reason or run.error or result(run)])),
+            ": ".join(
+                filter(
+                    None, [run.title, run.reason or run.current_task or run.error or result(run)]
+                )
+            ),
         ]
         for run in runs
     )
     return table(headers, rows, ends_in_remark=True)
 
 
-def run_details(run: Run, earlier: Sequence[Attempt] = ()) -> Lines:
+def run_details(run: Run, earlier: Sequence[Attempt] = (), tasks: Sequence[Task] = ()) -> Lines:
     yield from fields(
         [
             ("Run", str(run.id)),
@@ -40,8 +44,10 @@ def run_details(run: Run, earlier: Sequence[Attempt] = ()) -> Lines:
             ("Title", run.title),
             ("Status", state(run.status)),
             ("Reason", run.reason),
+            ("Current task", run.current_task),
             ("Attempt", str(run.attempt)),
             ("Retry of", f"run {run.retry_of}" if run.retry_of else None),
+            ("Child of", f"run {run.parent_id}" if run.parent_id else None),
             ("Node", run.node),
             ("Folder", run.folder),
             ("Parameters", assignments(run.parameters)),
@@ -58,6 +64,9 @@ def run_details(run: Run, earlier: Sequence[Attempt] = ()) -> Lines:
     if earlier:
         yield ""
         yield from attempt_table(earlier)
+    if tasks:
+        yield ""
+        yield from task_table(tasks)
     if run.traceback:
         yield f"\n{run.traceback.rstrip()}"
 
@@ -73,7 +82,19 @@ def attempt_table(attempts: Sequence[Attempt]) -> Lines:
     )
 
 
-def took(run: Run) -> str:
+def task_table(tasks: Sequence[Task]) -> Lines:
+    def remark(task: Task) -> str:
+        share = "" if task.progress is None else f"{task.progress:.0%}"
+        return " ".join(filter(None, [share, task.error or task.detail]))
+
+    rows: Iterable[list[Cell]] = (
+        [t.name, state(t.status), str(t.tries), local_time(t.started_at), took(t), remark(t)]
+        for t in tasks
+    )
+    return table(["TASK", "STATUS", "TRIES", "STARTED", "TOOK", "NOTE"], rows, ends_in_remark=True)
+
+
+def took(run: Run | Task) -> str:
     if not (run.started_at and run.finished_at):
         return ""
     seconds = max((run.finished_at - run.started_at).total_seconds(), 0)

@@ -117,6 +117,7 @@ def upgrade(op: Operations, schema: str) -> None:
         Column("parameters", LongText, nullable=False),
         Column("title", LongText),
         Column("title_key", Digest),
+        Column("concurrency", Integer, nullable=False),
         Column("paused", Boolean, nullable=False),
         Column("modified_at", Micros, nullable=False),
         sqlite_autoincrement=True,
@@ -132,6 +133,8 @@ def upgrade(op: Operations, schema: str) -> None:
         Column("sha256", Digest, nullable=False),
         Column("declared", LongText, nullable=False),
         Column("parameter_schema", LongText),
+        Column("packages", LongText),
+        Column("node_lock", LongText),
         Column("created_at", Micros, nullable=False),
         schema=schema,
     )
@@ -206,13 +209,18 @@ def upgrade(op: Operations, schema: str) -> None:
         Column("schedule_id", BigInteger),
         Column("retry_of", BigInteger),
         Column("origin_id", BigInteger),
+        Column("parent_id", BigInteger),
+        Column("watched", Integer),
+        Column("lends_slot", Integer, nullable=False),
         Column("streak", Integer, nullable=False),
         Column("node_id", BigInteger),
         Column("node", Name),
         Column("created_at", Micros, nullable=False),
         Column("due_at", Micros, nullable=False),
         Column("ready_at", Micros),
+        Column("wake_at", Micros),
         Column("start_by", Micros),
+        Column("time_left", Micros),
         Column("started_at", Micros),
         Column("attempt_started_at", Micros),
         Column("finished_at", Micros),
@@ -229,7 +237,8 @@ def upgrade(op: Operations, schema: str) -> None:
             "(status = 'New' AND ready_at IS NOT NULL AND node_id IS NULL AND finished_at IS NULL)"
             " OR (status IN ('Scheduled', 'Running')"
             " AND ready_at IS NULL AND node_id IS NOT NULL AND finished_at IS NULL)"
-            " OR (status = 'Waiting' AND node_id IS NULL AND finished_at IS NULL)"
+            " OR (status = 'Waiting'"
+            " AND wake_at IS NOT NULL AND node_id IS NULL AND finished_at IS NULL)"
             " OR (status IN ('Completed', 'Error', 'Cancelled')"
             " AND ready_at IS NULL AND node_id IS NULL AND finished_at IS NOT NULL)",
             name="aurora_runs_state",
@@ -247,6 +256,34 @@ def upgrade(op: Operations, schema: str) -> None:
         ["workflow_id", "ready_at", "id"],
         schema=schema,
         **only_where("ready_at IS NOT NULL"),
+    )
+    op.create_index(
+        "aurora_runs_waking",
+        "aurora_runs",
+        ["wake_at"],
+        schema=schema,
+        **only_where("wake_at IS NOT NULL"),
+    )
+    op.create_index(
+        "aurora_runs_waiting",
+        "aurora_runs",
+        ["workflow_id", "wake_at"],
+        schema=schema,
+        **only_where("wake_at IS NOT NULL"),
+    )
+    op.create_index(
+        "aurora_runs_children",
+        "aurora_runs",
+        ["parent_id"],
+        schema=schema,
+        **only_where("parent_id IS NOT NULL"),
+    )
+    op.create_index(
+        "aurora_runs_aftermath",
+        "aurora_runs",
+        ["finished_at"],
+        schema=schema,
+        **only_where("watched IS NOT NULL AND finished_at IS NOT NULL"),
     )
     op.create_index(
         "aurora_runs_node",
@@ -299,6 +336,92 @@ def upgrade(op: Operations, schema: str) -> None:
         Column("logged_at", Micros, nullable=False),
         Column("source", Word, nullable=False),
         Column("line", LongText, nullable=False),
+        Column("step", Digest),
+        schema=schema,
+    )
+    op.create_table(
+        "aurora_steps",
+        Column("run_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("step_key", Digest, primary_key=True),
+        Column("claim", Integer, nullable=False),
+        Column("kind", Word, nullable=False),
+        Column("name", Name, nullable=False),
+        Column("parent", Digest),
+        Column("doubt", Digest),
+        Column("status", Word, nullable=False),
+        Column("tries", Integer, nullable=False),
+        Column("progress", Integer),
+        Column("started_at", Micros, nullable=False),
+        Column("finished_at", Micros),
+        Column("child_id", BigInteger),
+        Column("signal_key", Digest),
+        Column("deadline", Micros),
+        Column("ring_at", Micros),
+        Column("detail", LongText),
+        Column("error", LongText),
+        Column("result", LongText),
+        schema=schema,
+    )
+    op.create_index(
+        "aurora_steps_open",
+        "aurora_steps",
+        ["run_id", "started_at"],
+        schema=schema,
+        **only_where("finished_at IS NULL"),
+    )
+    op.create_index(
+        "aurora_steps_child",
+        "aurora_steps",
+        ["child_id"],
+        schema=schema,
+        **only_where("child_id IS NOT NULL"),
+    )
+    op.create_table(
+        "aurora_signals",
+        Column("id", Id, primary_key=True),
+        Column("run_id", BigInteger, nullable=False),
+        Column("signal_key", Digest, nullable=False),
+        Column("send_key", Digest, nullable=False),
+        Column("created_at", Micros, nullable=False),
+        Column("taken_by", Digest),
+        Column("payload", LongText, nullable=False),
+        sqlite_autoincrement=True,
+        schema=schema,
+    )
+    op.create_index(
+        "aurora_signals_sent", "aurora_signals", ["run_id", "send_key"], schema=schema, unique=True
+    )
+    op.create_index(
+        "aurora_signals_taken",
+        "aurora_signals",
+        ["run_id", "taken_by", "signal_key", "id"],
+        schema=schema,
+    )
+    op.create_table(
+        "aurora_state",
+        Column("state_key", Digest, primary_key=True),
+        Column("token", Digest, nullable=False),
+        Column("expires_at", Micros),
+        Column("modified_at", Micros, nullable=False),
+        Column("name", LongText, nullable=False),
+        Column("content", LongText, nullable=False),
+        schema=schema,
+    )
+    op.create_index(
+        "aurora_state_expiry",
+        "aurora_state",
+        ["expires_at"],
+        schema=schema,
+        **only_where("expires_at IS NOT NULL"),
+    )
+    op.create_table(
+        "aurora_secrets",
+        Column("name_key", Digest, primary_key=True),
+        Column("name", Name, nullable=False),
+        Column("key_id", Digest, nullable=False),
+        Column("modified_at", Micros, nullable=False),
+        Column("workflows", LongText, nullable=False),
+        Column("sealed", LongText, nullable=False),
         schema=schema,
     )
     op.execute(insert(lease).values(id=1, epoch=0, turn=0, renewed_at=0, expires_at=0))

@@ -1,0 +1,31 @@
+"""Child runs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from aurora_workflows import _runtime
+from aurora_workflows._calls import saved_call, to_json
+from aurora_workflows._steps import CHILD, START
+from aurora_workflows._waits import Duration, Wait
+from aurora_workflows.durations import parse_duration
+
+
+@dataclass(frozen=True)
+class Child:
+    id: int
+    workflow: str
+
+    def result(self, timeout: Duration | None = None) -> Any:
+        """Wait for its JSON result. Raises ChildError unless it completes, or TimeoutError."""
+        return self._wait(timeout).block()
+
+    def _wait(self, timeout: Duration | None) -> Wait:
+        limit = None if timeout is None else parse_duration(timeout)
+        name = f"wait for run {self.id} of {self.workflow}"
+        return Wait(_runtime.required("result"), CHILD, name, self.id, limit)
+
+
+def start(name: str, /, **parameters: object) -> Child:
+    """Start a run of a published workflow, once. It goes where that workflow's tags say."""
+    run_id = saved_call(START, f"start {name}", str(name), to_json(parameters, "The parameters"))
+    return Child(run_id, name)

@@ -1,0 +1,76 @@
+"""An executor's calls to its node, through the supervisor's pipes. Any thread may make one."""
+
+from __future__ import annotations
+
+import _thread
+import itertools
+import os
+import time
+
+from aurora_workflows import _shutdown
+from aurora_workflows._errors import WorkflowError
+from aurora_workflows._steps import Backend, Step
+from aurora_workflows._wire import CALL, EXCUSE, NOTE, READ_SIZE, SUSPENDED, Unpacker, pack
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+
+class Link(Backend):
+    marks_output = True
+
+    def __init__(self, requests: int, reports: int, has_history: bool, can_suspend: bool) -> None:
+        self.has_history = has_history
+        self.can_suspend = can_suspend
+        self._requests = requests
+        self._reports = reports
+        self._numbers = itertools.count(1)
+        self._writing = _thread.allocate_lock()
+        self._reading = _thread.allocate_lock()
+        self._unpacker = Unpacker()
+        self._answers: dict[int, tuple[str | None, Any]] = {}
+        self._callers: set[int] = set()
+
+    def call(self, operation: str, *arguments: Any) -> Any:
+        number, thread = next(self._numbers), _thread.get_ident()
+        self._callers.add(thread)
+        try:
+            self._send(CALL, number, operation, arguments)
+            # Whoever holds the lock reads for all. Every call is answered, so nobody waits long.
+            while number not in self._answers:
+                with self._reading:
+                    if number not in self._answers:
+                        self._read()
+        finally:
+            self._callers.discard(thread)
+        refusal, value = self._answers.pop(number)
+        if refusal is not None:
+            raise WorkflowError(refusal)
+        return value
+
+    def note(self, step: Step) -> None:
+        self._send(NOTE, tuple(step))
+
+    def excuse(self, seconds: float) -> None:
+        self._send(EXCUSE, seconds)
+
+    def suspend(self) -> NoReturn:
+        """As after a crash, no `finally` runs: it will, once, when its block really ends."""
+        self._send(SUSPENDED, time.monotonic())
+        _shutdown.leave(0, "", imported=False, abandon_threads=True)
+
+    def is_in_call(self, thread: int) -> bool:
+        return thread in self._callers
+
+    def _send(self, *message: Any) -> None:
+        data = memoryview(pack(message))
+        with self._writing:
+            while data:
+                data = data[os.write(self._reports, data) :]
+
+    def _read(self) -> None:
+        if not (chunk := os.read(self._requests, READ_SIZE)):
+            os._exit(1)  # the supervisor is gone, and with it the run's lock
+        for number, refusal, value in self._unpacker.feed(chunk):
+            self._answers[number] = refusal, value

@@ -1,0 +1,106 @@
+"""Branches that run in threads, and their join."""
+
+import contextvars
+import threading
+from collections import deque
+from collections.abc import Callable, Coroutine, Iterable
+from typing import Any, TypeVar, overload
+
+from aurora_workflows import _runtime
+from aurora_workflows._runtime import Runtime, Scope, scopes
+from aurora_workflows._steps import BRANCH
+from aurora_workflows._tasks import Call
+
+T = TypeVar("T")
+
+DEFAULT_LIMIT = 16
+_NAMED_FAILURES = 3
+
+
+@overload
+def parallel(
+    branches: Iterable[Callable[[], Coroutine[Any, Any, T]]], *, limit: int = DEFAULT_LIMIT
+) -> list[T]: ...
+@overload
+def parallel(branches: Iterable[Callable[[], T]], *, limit: int = DEFAULT_LIMIT) -> list[T]: ...
+def parallel(branches: Iterable[Callable[[], Any]], *, limit: int = DEFAULT_LIMIT) -> list[Any]:
+    """Run the branches, `limit` at a time, and return their results in order.
+
+    A branch is `some_task.call(...)`, or any function without arguments. All run to their end.
+    One failure is then raised as it is, and several as an ExceptionGroup.
+    """
+    if limit < 1:
+        raise ValueError(f"The limit of parallel must be at least 1, not {limit}.")
+    runtime = _runtime.current()
+    waiting = deque(enumerate([_prepare(runtime, branch) for branch in branches]))
+    results: list[Any] = [None] * len(waiting)
+    failures: dict[int, BaseException] = {}
+    threads_left = min(limit, len(waiting))
+
+    def work() -> None:
+        nonlocal threads_left
+        while True:
+            try:
+                index, branch = waiting.popleft()
+            except IndexError:
+                break
+            try:
+                results[index] = branch()
+            except BaseException as error:
+                failures[index] = error
+        with lock:
+            threads_left -= 1
+            # The last one hands its share back to the caller, so the run never looks idle.
+            if counted and threads_left:
+                counted.active -= 1
+
+    counted = runtime if runtime and _runtime.is_counted(runtime.scope) else None
+    lock = runtime.lock if runtime else threading.RLock()
+    threads = [threading.Thread(target=work, daemon=True) for _ in range(threads_left)]
+    if counted and threads:
+        with lock:
+            counted.active += len(threads) - 1
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    _raise_any([failures[index] for index in sorted(failures)], len(results))
+    return results
+
+
+def _prepare(runtime: Runtime | None, branch: Callable[[], Any]) -> Callable[[], Any]:
+    """Steps are named here, in order, so that the threads' order cannot matter."""
+    if not callable(branch):
+        raise TypeError(
+            f"A branch must be a call that is not yet made, not {type(branch).__name__}. "
+            "Write load.call(x) in place of load(x)."
+        )
+    body = branch.prepare() if isinstance(branch, Call) else branch
+    inherited = contextvars.copy_context()
+    outer = runtime.scope if runtime else None
+    is_counted = outer is not None and _runtime.is_counted(outer)
+    key = ""
+    if runtime and not isinstance(branch, Call):
+        key = runtime.reserve(BRANCH, "", "", branch).key
+
+    def run() -> Any:
+        if outer:
+            scopes.set(Scope(key, outer.frame, threading.get_ident() if is_counted else None))
+        value = body()
+        if isinstance(value, Coroutine):
+            import asyncio
+
+            return asyncio.run(value)
+        return value
+
+    return lambda: inherited.run(run)
+
+
+def _raise_any(failures: list[BaseException], branches: int) -> None:
+    if len(failures) == 1:
+        raise failures[0]
+    if failures:
+        named = "; ".join(f"{type(e).__name__}: {e}" for e in failures[:_NAMED_FAILURES])
+        raise BaseExceptionGroup(
+            f"{len(failures)} of {branches} branches failed: {named}", failures
+        )

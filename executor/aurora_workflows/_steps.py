@@ -1,0 +1,91 @@
+"""Saved steps, and the backend that keeps them. The node reads this file too."""
+
+from __future__ import annotations
+
+from collections import namedtuple
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NamedTuple, NoReturn
+
+    class Step(NamedTuple):
+        key: str
+        kind: str
+        name: str
+        parent: str | None  # the key of the task that it is inside
+        doubt: str | None = None  # shared by calls that a replay may be unable to tell apart
+        status: str = "Running"
+        tries: int = 1
+        seconds: float = 0
+        progress: int | None = None  # in thousandths
+        detail: str | None = None  # the text of its progress, or a preview of its result
+        error: str | None = None
+        result: str | None = None  # for a task a pickle in base 64, else JSON
+
+else:
+    _FIELDS = "key kind name parent doubt status tries seconds progress detail error result"
+    Step = namedtuple("Step", _FIELDS, defaults=[None, "Running", 1, 0, None, None, None, None])
+
+TASK, SLEEP, SIGNAL, CHILD = "task", "sleep", "signal", "child"  # the last three wait
+START, SEND, STATE, NOW = "start", "send", "state", "now"
+BRANCH = "branch"  # only names a scope
+PROGRESS = "progress"  # of the run itself; it never ends
+RUNNING, WAITING, COMPLETED, ERROR = "Running", "Waiting", "Completed", "Error"
+
+CUT = " [...] "  # stands where a text was shortened
+
+
+class Backend:
+    """The other end of a run: a node, or a stand-in for one.
+
+    `call` takes these operations. Steps are plain tuples, and values are JSON text. Where an
+    operation takes a step that is not None, it saves its answer as that step's result, in the same
+    transaction as its effect.
+
+        journal(after_key)      [(key, status, doubt, result or None if it is long)], a page
+        result(key)             a saved result
+        save(step)              None, once it is durable
+        wait(step, seconds or None, signal name or child id or None, lends_slot)
+                                (None, seconds left or None) until it is over, and then
+                                ([status, value, error], None) with the list as JSON
+        start(step, workflow, parameters)                   the child's id
+        send(step, run id or title, name, payload)          null
+        state(step, "get"|"set"|"swap", key, value, expected, seconds or None)
+                                the value, null, or whether it swapped
+        now(step)               microseconds since 1970
+        secret(name)            the secret, as it is
+    """
+
+    has_history = False  # whether there may be saved steps
+    can_suspend = False
+    marks_output = False  # whether the other end takes the tasks' marks out of printed lines
+
+    def call(self, operation: str, *arguments: Any) -> Any:
+        """Raises WorkflowError if it is refused."""
+        raise NotImplementedError
+
+    def note(self, step: Step) -> None:
+        """Show how a step that has not ended is doing. It need not be stored."""
+
+    def pause(self, seconds: float, left: float | None) -> float:
+        """How long to really sleep of `seconds`, in a wait that has `left` to go at most."""
+        return seconds
+
+    def excuse(self, seconds: float) -> None:
+        """The run is about to do nothing but wait, which does not count towards its timeout."""
+
+    def suspend(self) -> NoReturn:
+        """End the process. The run is replayed when one of its waits is over."""
+        raise NotImplementedError
+
+    def is_in_call(self, thread: int) -> bool:
+        return False
+
+    def function_for(self, name: str, function: Any) -> Any:
+        """Lets a test replace a task."""
+        return function
+
+
+def shorten(text: str, limit: int) -> str:
+    text = text if len(text) <= limit else text[:limit] + CUT
+    return text.replace("\0", "\ufffd").encode(errors="replace").decode()

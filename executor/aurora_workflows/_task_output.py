@@ -1,0 +1,62 @@
+"""Marks each line that a task prints with the task's key, and keeps branches' lines apart."""
+
+from __future__ import annotations
+
+import sys
+
+from aurora_workflows._runtime import scopes
+from aurora_workflows._wire import RECORD_MARK, TASK_MARK
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from aurora_workflows._tasks import Frame
+
+_LONGEST_HELD = 4000
+_writers: list[Any] = []
+
+
+def mark_lines() -> None:
+    """The streams stay the same objects, since handlers and libraries already hold them."""
+    if not _writers:
+        for stream in (sys.__stdout__, sys.__stderr__):
+            _intercept(stream)
+
+
+def finish_lines(frame: Frame) -> None:
+    while frame.unfinished_lines:
+        number, text = frame.unfinished_lines.popitem()
+        if text:
+            _writers[number](_marked(frame, text))
+
+
+def _intercept(stream: Any) -> None:
+    number, flush_stream = len(_writers), stream.flush
+    write_stream = type(stream).write.__get__(stream)
+    _writers.append(write_stream)
+
+    def write(text: str) -> int:
+        scope = scopes.get()
+        if not (scope and scope.frame and isinstance(text, str)):
+            return write_stream(text)  # type: ignore[no-any-return]
+        frame = scope.frame
+        *lines, rest = (frame.unfinished_lines.pop(number, "") + text).split("\n")
+        if lines:
+            write_stream("".join([f"{_marked(frame, line)}\n" for line in lines]))
+        frame.unfinished_lines[number] = rest
+        if len(rest) > _LONGEST_HELD or "\r" in rest:
+            finish_lines(frame)
+        return len(text)
+
+    def flush() -> None:
+        if (scope := scopes.get()) and scope.frame:
+            finish_lines(scope.frame)
+        flush_stream()
+
+    stream.write, stream.flush = write, flush
+
+
+def _marked(frame: Frame, line: str) -> str:
+    start = len(RECORD_MARK) + 1 if line.startswith(RECORD_MARK) else 0
+    return f"{line[:start]}{TASK_MARK}{frame.step.key} {line[start:]}"

@@ -1,0 +1,252 @@
+"""`@task`: a function whose result is saved, so that a replay does not run it again."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable
+from functools import update_wrapper
+from types import MethodType
+from typing import Any, Generic, ParamSpec, TypeVar, cast, overload
+
+from aurora_workflows import _pickles, _runtime, _task_output
+from aurora_workflows._context import context
+from aurora_workflows._fingerprint import identity_of
+from aurora_workflows._runtime import Runtime, Scope, scopes
+from aurora_workflows._steps import COMPLETED, ERROR, PROGRESS, TASK, Step, shorten
+from aurora_workflows.durations import parse_duration
+
+P = ParamSpec("P")
+R = TypeVar("R")
+R_co = TypeVar("R_co", covariant=True)
+
+_COROUTINE = 0x80  # in a code object's flags
+_LONGEST_DELAY = 300.0
+_PREVIEW = 200
+
+
+class Frame:
+    """One call of a task, over all its tries."""
+
+    def __init__(self, runtime: Runtime, step: Step) -> None:
+        self.step = step
+        self.unfinished_lines: dict[int, str] = {}
+        self._runtime = runtime
+        self._started = time.monotonic()
+
+    def __enter__(self) -> Frame:
+        with self._runtime.lock:
+            self._runtime.tasks += 1
+        if self._runtime.backend.marks_output:
+            _task_output.mark_lines()
+        self._token = scopes.set(None)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _task_output.finish_lines(self)
+        scopes.reset(self._token)
+        with self._runtime.lock:
+            self._runtime.tasks -= 1
+
+    def begin_try(self, number: int) -> None:
+        scopes.set(Scope(self.step.key, self, None))
+        self.note(tries=number)
+
+    def note(self, **changes: Any) -> None:
+        self.step = self.step._replace(seconds=time.monotonic() - self._started, **changes)
+        self._runtime.backend.note(self.step)
+
+    def complete(self, value: Any) -> Any:
+        try:
+            result, value = _pickles.dump_result(self.step.name, value)
+        except Exception as error:
+            self.fail(error)
+            raise
+        self._save(COMPLETED, _preview(value), None, result)
+        self._runtime.remember(self.step)
+        return value
+
+    def fail(self, error: Exception) -> None:
+        # Saved, so that a replay takes the same path if the workflow catches it.
+        result = None if self.step.parent else _pickles.dump_exception(error)
+        self._save(ERROR, self.step.detail, _describe(error), result)
+
+    def _save(self, status: str, detail: str | None, error: str | None, result: str | None) -> None:
+        step, seconds = self.step, time.monotonic() - self._started
+        progress = None if status == COMPLETED else step.progress
+        ended = (*step[:5], status, step.tries, seconds, progress, detail, error, result)
+        self._runtime.backend.call("save", ended)
+
+
+class Task(Generic[P, R_co]):
+    """Outside a run, as in a unit test, calling it just calls the function."""
+
+    def __init__(
+        self, function: Callable[P, R_co], retries: int, retry_delay: float, timeout: float | None
+    ) -> None:
+        update_wrapper(self, function)
+        self._function = function
+        self._name = function.__name__
+        self._identity = identity_of(function)
+        self._retries, self._retry_delay, self._timeout = retries, retry_delay, timeout
+        self._key: str | None = None
+        self._is_async = _is_async(function)
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R_co:
+        return cast(R_co, self.prepare(args, kwargs)())
+
+    def call(self, *args: P.args, **kwargs: P.kwargs) -> Call[R_co]:
+        """The call, not yet made: a branch for `parallel`."""
+        return Call(self, args, kwargs)
+
+    def with_key(self, key: str) -> Task[P, R_co]:
+        """The same task, with its result saved under `key` whatever its arguments are."""
+        keyed: Task[P, R_co] = object.__new__(Task)
+        vars(keyed).update(vars(self), _key=str(key))
+        return keyed
+
+    def __get__(self, instance: object, owner: type | None = None) -> Task[..., R_co]:
+        if instance is None:
+            return self
+        bound = self.with_key("")
+        vars(bound).update(_key=self._key, _function=MethodType(self._function, instance))
+        return bound
+
+    def __reduce__(self) -> str:
+        return self._function.__qualname__
+
+    def prepare(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[[], Any]:
+        """Takes the call's place in the run's order now, however late it is made."""
+        if not (runtime := _runtime.current()):
+            return lambda: self._function(*args, **kwargs)
+        function = runtime.backend.function_for(self._name, self._function)
+        owner = self._function.__self__ if isinstance(self._function, MethodType) else None
+        arguments = (owner, args, kwargs) if self._key is None else self._key
+        step = runtime.reserve(TASK, self._name, self._identity, arguments)
+        run = self._run_async if self._is_async else self._run
+        return lambda: run(runtime, step, lambda: function(*args, **kwargs))
+
+    def _run(self, runtime: Runtime, step: Step, body: Callable[[], Any]) -> Any:
+        if saved := runtime.saved(step):
+            return _replay(*saved)
+        with Frame(runtime, step) as frame:
+            for number in range(1, self._retries + 2):
+                frame.begin_try(number)
+                try:
+                    value = body() if self._timeout is None else self._limited(runtime, body)
+                    break
+                except Exception as error:
+                    time.sleep(self._delay_after(runtime, frame, error))
+            return frame.complete(value)
+
+    async def _run_async(self, runtime: Runtime, step: Step, body: Callable[[], Any]) -> Any:
+        import asyncio
+
+        if saved := runtime.saved(step):
+            return _replay(*saved)
+        with Frame(runtime, step) as frame:
+            for number in range(1, self._retries + 2):
+                frame.begin_try(number)
+                limit = asyncio.timeout(self._timeout)
+                try:
+                    async with limit:
+                        value = await body()
+                    break
+                except Exception as error:
+                    if limit.expired():
+                        error.args = (self._timed_out(),)
+                    await asyncio.sleep(self._delay_after(runtime, frame, error))
+            return frame.complete(value)
+
+    def _limited(self, runtime: Runtime, body: Callable[[], Any]) -> Any:
+        from aurora_workflows._timeouts import call_within
+
+        return call_within(self._timeout or 0, body, runtime.backend, self._timed_out())
+
+    def _timed_out(self) -> str:
+        return f"The task {self._name} timed out after {self._timeout:g} s."
+
+    def _delay_after(self, runtime: Runtime, frame: Frame, error: Exception) -> float:
+        """Raises the error if no try is left."""
+        tries = frame.step.tries
+        if tries > self._retries:
+            frame.fail(error)
+            raise error
+        longest = max(_LONGEST_DELAY, self._retry_delay)
+        delay = min(self._retry_delay * 2 ** min(tries - 1, 32), longest)
+        print(f"Try {tries} of {self._name} failed: {_describe(error)}", file=sys.stderr)
+        frame.note(error=_describe(error))
+        return runtime.backend.pause(delay, delay)
+
+
+class Call(Generic[R_co]):
+    def __init__(
+        self, task: Task[..., R_co], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> None:
+        self.prepare: Callable[[], Callable[[], Any]] = lambda: task.prepare(args, kwargs)
+
+    def __call__(self) -> R_co:
+        return cast(R_co, self.prepare()())
+
+
+@overload
+def task(function: Callable[P, R], /) -> Task[P, R]: ...
+@overload
+def task(
+    *, retries: int = 0, retry_delay: str | float = 1, timeout: str | float | None = None
+) -> Callable[[Callable[P, R]], Task[P, R]]: ...
+def task(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    retries: int = 0,
+    retry_delay: str | float = 1,
+    timeout: str | float | None = None,
+) -> Any:
+    """Make a function a step whose result is saved. `timeout` is for each try."""
+    if not isinstance(retries, int) or retries < 0:
+        raise ValueError(f"A task's retries must be a whole number from 0, not {retries!r}.")
+    delay, limit = parse_duration(retry_delay), parse_duration(timeout) if timeout else None
+
+    def decorate(function: Callable[P, R]) -> Task[P, R]:
+        return Task(function, retries, delay, limit)
+
+    return decorate if function is None else decorate(function)
+
+
+def progress(fraction: float | None = None, text: str | None = None) -> None:
+    """Show how far the present task, or else the run, has come: from 0 to 1, and in words."""
+    if not (runtime := _runtime.current()):
+        return
+    changes: dict[str, Any] = {
+        "progress": None if fraction is None else round(min(max(fraction, 0), 1) * 1000),
+        "detail": None if text is None else shorten(str(text), _PREVIEW),
+    }
+    if frame := runtime.scope.frame:
+        frame.note(**changes)
+    else:
+        runtime.backend.note(Step(PROGRESS, PROGRESS, context.workflow, None, **changes))
+
+
+def _is_async(function: Any) -> bool:
+    if getattr(getattr(function, "__code__", None), "co_flags", 0) & _COROUTINE:
+        return True
+    return hasattr(function, "__wrapped__") and _is_async(function.__wrapped__)
+
+
+def _replay(status: str, result: str) -> Any:
+    value = _pickles.load(result)
+    if status == ERROR:
+        raise value
+    return value
+
+
+def _describe(error: Exception) -> str:
+    return shorten(f"{type(error).__name__}: {error}".removesuffix(": "), 1000)
+
+
+def _preview(value: object) -> str | None:
+    try:
+        return None if value is None else shorten(repr(value), _PREVIEW)
+    except Exception:
+        return f"<{type(value).__name__}>"

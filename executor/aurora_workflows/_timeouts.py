@@ -1,0 +1,77 @@
+"""Interrupts a synchronous task that takes too long."""
+
+import contextvars
+import ctypes
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from aurora_workflows._steps import Backend
+
+_AGAIN = 0.05  # if it is talking to the node just then, or has swallowed the interrupt
+_UNWINDING = 1.0
+
+
+class _Interrupt(BaseException):
+    """Not an Exception, so that the task's own handlers let it pass."""
+
+
+def call_within(seconds: float, body: Callable[[], Any], backend: Backend, message: str) -> Any:
+    try:
+        if sys.platform != "win32" and _alarm_is_free():
+            return _with_alarm(seconds, body, backend)
+        return _in_thread(seconds, body, backend)
+    except _Interrupt as interrupt:
+        raise TimeoutError(message).with_traceback(interrupt.__traceback__) from None
+
+
+if sys.platform != "win32":
+
+    def _alarm_is_free() -> bool:
+        is_main = threading.current_thread() is threading.main_thread()
+        return is_main and not signal.getitimer(signal.ITIMER_REAL)[0]
+
+    def _with_alarm(seconds: float, body: Callable[[], Any], backend: Backend) -> Any:
+        """A signal also breaks a blocking call, and the task keeps its thread."""
+
+        def interrupt(number: int, frame: object) -> None:
+            if not backend.is_in_call(threading.get_ident()):
+                signal.setitimer(signal.ITIMER_REAL, _UNWINDING, _AGAIN)
+                raise _Interrupt
+
+        before = signal.signal(signal.SIGALRM, interrupt)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, seconds, _AGAIN)
+            return body()
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, before)
+
+
+def _in_thread(seconds: float, body: Callable[[], Any], backend: Backend) -> Any:
+    """A thread that is blocked is left behind. It gets the interrupt when its call returns."""
+    outcome: list[tuple[Any, BaseException | None]] = []
+
+    def run() -> None:
+        try:
+            outcome.append((body(), None))
+        except BaseException as error:
+            outcome.append((None, error))
+
+    thread = threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True)
+    thread.start()
+    thread.join(seconds)
+    while thread.ident and backend.is_in_call(thread.ident):
+        time.sleep(_AGAIN)
+    if not outcome:
+        target, exception = ctypes.c_ulong(thread.ident or 0), ctypes.py_object(_Interrupt)
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(target, exception)
+        thread.join(_UNWINDING)
+        raise _Interrupt
+    value, error = outcome[0]
+    if error:
+        raise error
+    return value

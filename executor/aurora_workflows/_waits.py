@@ -1,0 +1,123 @@
+"""Waits that outlast the process: `sleep`, `wait_for_signal`, and that for a child."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from typing import Any
+
+from aurora_workflows import _runtime
+from aurora_workflows._errors import ChildError
+from aurora_workflows._runtime import Runtime
+from aurora_workflows._steps import CHILD, COMPLETED, SIGNAL, SLEEP
+from aurora_workflows.durations import format_duration, parse_duration
+
+Duration = str | float | timedelta
+
+SHORT = 2.0  # a wait that ends within this is not worth a replay
+CHILD_PATIENCE = 0.25  # most children of a fan-out have ended, or soon will
+_FIRST_LOOK, _LONGEST_LOOK = 0.01, 1.0
+
+
+class Wait:
+    """Its place in the run's order is taken when it is made."""
+
+    def __init__(
+        self, runtime: Runtime, kind: str, name: str, target: str | int | None, limit: float | None
+    ) -> None:
+        self._runtime = runtime
+        self._target = target
+        self._limit = limit
+        self._step = runtime.reserve(kind, name, "", target)
+        self._answer: str | None = None
+
+    def pauses(self, is_loop_idle: Callable[[], bool] = lambda: True) -> Iterator[float]:
+        """How long to sleep before each next look. It may end the process instead."""
+        runtime, backend, step = self._runtime, self._runtime.backend, self._step
+        if saved := runtime.saved(step):
+            self._answer = saved[1]
+            return
+        is_counted = _runtime.is_counted(runtime.scope)
+        may_suspend = is_counted and backend.can_suspend
+        started = time.monotonic()
+        while True:
+            waited = time.monotonic() - started
+            patience = CHILD_PATIENCE if step.kind == CHILD else 0
+            # A parent that keeps its process must not keep the slot that its child needs.
+            lends_slot = step.kind == CHILD and (not may_suspend or waited > 2 * patience)
+            self._answer, left = backend.call(
+                "wait", tuple(step), self._limit, self._target, lends_slot
+            )
+            if self._answer is not None:
+                if json.loads(self._answer)[0] == COMPLETED:
+                    runtime.remember(step)
+                return
+            pause = min(_FIRST_LOOK + waited / 2, _LONGEST_LOOK)
+            if left is not None:
+                pause = left if step.kind == SLEEP and left <= SHORT else min(pause, left)
+            is_long = left is None or left > SHORT
+            steps_aside = int(is_counted and is_long and waited >= patience and is_loop_idle())
+            with runtime.lock:
+                runtime.active -= steps_aside
+                if may_suspend and not runtime.active and not runtime.tasks:
+                    backend.suspend()
+                _excuse(runtime, pause, others=runtime.active - 1 + steps_aside)
+            try:
+                yield backend.pause(pause, left)
+            finally:
+                with runtime.lock:
+                    runtime.active += steps_aside
+
+    def result(self) -> Any:
+        status, value, error = json.loads(self._answer or "")
+        if status == COMPLETED:
+            return value
+        raise (TimeoutError if status == "Timeout" else ChildError)(error)
+
+    def block(self) -> Any:
+        for pause in self.pauses():
+            time.sleep(pause)
+        return self.result()
+
+
+def _excuse(runtime: Runtime, pause: float, others: int) -> None:
+    """Time counts towards the run's timeout as long as any branch is at work."""
+    until = time.monotonic() + pause
+    if others <= 0 and until > runtime.excused_until:
+        runtime.backend.excuse(min(pause, until - runtime.excused_until))
+        runtime.excused_until = until
+
+
+def sleep_wait(duration: Duration) -> Wait | float:
+    """Inside a task, or outside a run, it is a plain sleep of so many seconds."""
+    seconds, runtime = parse_duration(duration), _runtime.current()
+    if not runtime:
+        return seconds
+    if runtime.scope.frame:
+        _excuse(runtime, seconds, others=runtime.active - 1)
+        return runtime.backend.pause(seconds, seconds)
+    return Wait(runtime, SLEEP, f"sleep {format_duration(seconds)}", None, seconds)
+
+
+def signal_wait(name: str, timeout: Duration | None) -> Wait:
+    limit = None if timeout is None else parse_duration(timeout)
+    return Wait(_runtime.required("wait_for_signal"), SIGNAL, f"wait for {name}", str(name), limit)
+
+
+def sleep(duration: Duration) -> None:
+    """Wait, for as long as weeks. A `@workflow` gives up its process meanwhile."""
+    wait = sleep_wait(duration)
+    if isinstance(wait, Wait):
+        wait.block()
+    else:
+        time.sleep(wait)
+
+
+def wait_for_signal(name: str, timeout: Duration | None = None) -> Any:
+    """The JSON value of the oldest such signal that this run has not yet taken.
+
+    Raises TimeoutError if none has come within `timeout`.
+    """
+    return signal_wait(name, timeout).block()

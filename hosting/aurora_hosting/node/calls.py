@@ -1,0 +1,88 @@
+"""Answers the calls of runs. Results that are saved at the same time share a commit."""
+
+from collections import deque
+
+from aurora_hosting.errors import AuroraError, DatabaseUnavailableError
+from aurora_hosting.node.operations import Operations, step_row
+from aurora_hosting.node.stays import Stay
+from aurora_hosting.store import steps
+from aurora_hosting.store.database import Database
+from aurora_hosting.store.statements import ConflictError
+from aurora_hosting.supervisor.handle import Supervisor
+from aurora_hosting.supervisor.messages import Call, Claim, Notes
+from aurora_workflows._steps import Step
+
+# One turn stays short, and within the store's count of texts.
+MOST_STEPS = 200
+MOST_CHARACTERS = 1 << 20
+MOST_OPERATIONS = 10
+
+
+class Calls:
+    """Nothing is dropped before the database has acknowledged it, so an outage only delays it."""
+
+    def __init__(
+        self, database: Database, node: int, supervisor: Supervisor, operations: Operations
+    ) -> None:
+        self._database = database
+        self._node = node
+        self._supervisor = supervisor
+        self._operations = operations
+        self._steps: dict[tuple[Claim, str], tuple[Stay, Step, Call | None]] = {}
+        self._others: deque[tuple[Stay, Call]] = deque()
+
+    def __bool__(self) -> bool:
+        return bool(self._steps or self._others)
+
+    def add(self, stay: Stay, event: Call | Notes) -> None:
+        if isinstance(event, Notes):
+            for step in map(Step._make, event.steps):
+                self._steps[event.claim, step.key] = stay, step, None
+                stay.noted_steps.add(step.key)
+        elif event.operation == "save":
+            step = Step._make(event.arguments[0])
+            self._steps[event.claim, step.key] = stay, step, event
+        else:
+            self._others.append((stay, event))
+
+    def discard(self, stay: Stay) -> None:
+        if self:
+            self._steps = {key: row for key, row in self._steps.items() if row[0] is not stay}
+            self._others = deque(row for row in self._others if row[0] is not stay)
+
+    def answer_some(self) -> bool:
+        """Whether a call met a conflict, as when its run is no longer this node's."""
+        if self._steps:
+            self._save()
+        had_conflict = False
+        for _ in range(min(len(self._others), MOST_OPERATIONS)):
+            stay, call = self._others[0]
+            try:
+                value = self._operations.perform(stay, call.operation, call.arguments)
+            except ConflictError:
+                had_conflict = True
+                self._others.rotate(-1)
+                continue
+            except DatabaseUnavailableError:
+                raise
+            except AuroraError as error:
+                self._supervisor.answer(call, refusal=str(error))
+            else:
+                self._supervisor.answer(call, value)
+            self._others.popleft()
+        return had_conflict
+
+    def _save(self) -> None:
+        rows, characters = {}, 0
+        for key, (stay, step, _) in self._steps.items():
+            may_exist = stay.has_history or bool(step.parent) or step.key in stay.noted_steps
+            rows[key] = step_row(stay, step, may_exist=may_exist)
+            characters += len(step.result or "")
+            if len(rows) == MOST_STEPS or characters > MOST_CHARACTERS:
+                break
+        steps.save(self._database, self._node, list(rows.values()))
+        for key in rows:
+            stay, step, call = self._steps.pop(key)
+            if call:
+                self._supervisor.answer(call)
+                stay.noted_steps.discard(step.key)

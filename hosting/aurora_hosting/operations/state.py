@@ -1,0 +1,66 @@
+"""The keys and values that workflows share, from outside a run."""
+
+import json
+import re
+from typing import Any
+
+from aurora_hosting.errors import InputError
+from aurora_hosting.instants import micros
+from aurora_hosting.models import StateEntry
+from aurora_hosting.requests import json_of
+from aurora_hosting.store import state
+from aurora_hosting.store.database import Database
+from aurora_hosting.store.keys import fresh_key
+from aurora_hosting.store.statements import ConflictError
+from aurora_workflows.durations import parse_duration
+
+MAX_KEY = 1000
+
+
+def check_key(key: str) -> str:
+    if not 0 < len(key) <= MAX_KEY or re.search("[\0\ud800-\udfff]", key):
+        raise InputError(f"A key must be text of 1 to {MAX_KEY} characters.")
+    return key
+
+
+class State:
+    """A key that is absent or has expired holds None."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, key: str) -> Any:
+        return json.loads(state.read(self._database, key).content)
+
+    def set(self, key: str, value: object, *, expires: str | float | None = None) -> None:
+        self._change(key, None, value, expires)
+
+    def compare_and_set(
+        self, key: str, expected: object, value: object, *, expires: str | float | None = None
+    ) -> bool:
+        return self._change(key, json_of(expected, "The expected value"), value, expires)
+
+    def delete(self, key: str) -> None:
+        self.set(key, None)
+
+    def list(self, limit: int = 1000) -> list[StateEntry]:
+        """The last changed first."""
+        return state.entries(self._database, limit)
+
+    def _change(
+        self, key: str, expected: str | None, value: object, expires: str | float | None
+    ) -> bool:
+        content, token = json_of(value, "The value"), fresh_key()
+        try:
+            lifetime = None if expires is None else micros(parse_duration(expires))
+        except ValueError as error:
+            raise InputError(f"Bad --expires: {error}") from None
+        while (seen := state.read(self._database, check_key(key))).token != token:
+            if expected not in (None, seen.content):
+                return False
+            try:
+                state.change(self._database, seen, content, lifetime, token)
+            except ConflictError:
+                continue
+            break
+        return True

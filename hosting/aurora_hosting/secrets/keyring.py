@@ -1,0 +1,108 @@
+"""The key file: a key on each line, the newest first. The database never holds one."""
+
+import base64
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from aurora_config.connection import SqliteTarget
+from aurora_config.settings import Settings
+from aurora_hosting.errors import AuroraError
+from aurora_hosting.store.secrets import Sealed
+
+_KEY_BYTES, _NONCE_BYTES = 32, 12
+
+
+class Keyring:
+    """Reads its file at every use, so a node needs no restart to get a new key."""
+
+    def __init__(self, settings: Settings) -> None:
+        target = settings.target
+        self.is_automatic = isinstance(target, SqliteTarget)
+        beside = Path(f"{target.path}.key") if isinstance(target, SqliteTarget) else None
+        self._path = settings.secrets_key_file or beside
+
+    @property
+    def path(self) -> Path:
+        if not self._path:
+            raise AuroraError(
+                "Secrets need a key. Set Secrets:KeyFile, make it with `aurora secret new-key`, "
+                "and copy it to every node."
+            )
+        return self._path
+
+    def keys(self) -> dict[str, bytes]:
+        """By their ids, the newest first."""
+        try:
+            lines = self.path.read_text(encoding="utf-8-sig").split()
+            keys = [base64.b64decode(line, validate=True) for line in lines]
+        except FileNotFoundError:
+            raise AuroraError(
+                f"The key file {self.path} is missing. Copy it from a machine that has it, or make "
+                "a cluster's first key with `aurora secret new-key`."
+            ) from None
+        except OSError as error:
+            raise AuroraError(f"Cannot read the key file {self.path}: {error.strerror}.") from None
+        except ValueError:
+            keys = []
+        if not keys or any(len(key) != _KEY_BYTES for key in keys):
+            raise AuroraError(f"{self.path} is not a key file as `aurora secret new-key` makes.")
+        return {hashlib.sha256(key).hexdigest()[:8]: key for key in keys}
+
+    def create(self) -> None:
+        """Unless it exists. Of several that create it at once, one wins."""
+        with suppress(FileExistsError):
+            self._write([], os.link)
+
+    def add_key(self) -> str:
+        """Returns its id. The older keys stay, for what they have sealed."""
+        if self.path.exists():
+            self._write(list(self.keys().values()), os.replace)
+        else:
+            self.create()
+        return next(iter(self.keys()))
+
+    def seal(self, name: str, workflows: list[str], value: str) -> Sealed:
+        key_id, key = next(iter(self.keys().items()))
+        nonce = os.urandom(_NONCE_BYTES)
+        sealed = nonce + AESGCM(key).encrypt(nonce, value.encode(), _label(name, workflows))
+        return Sealed(name, key_id, base64.b64encode(sealed).decode(), 0, workflows)
+
+    def open(self, secret: Sealed) -> str:
+        if not (key := self.keys().get(secret.key_id)):
+            raise AuroraError(
+                f"The secret {secret.name} was set with the key {secret.key_id}, which {self.path} "
+                "lacks. Copy the key file from the machine that set it."
+            )
+        try:
+            sealed = base64.b64decode(secret.sealed)
+            nonce, label = sealed[:_NONCE_BYTES], _label(secret.name, secret.workflows)
+            return AESGCM(key).decrypt(nonce, sealed[_NONCE_BYTES:], label).decode()
+        except (InvalidTag, ValueError):
+            raise AuroraError(f"The secret {secret.name} was altered. Set it again.") from None
+
+    def _write(self, older: list[bytes], put_in_place: Callable[[str, Path], None]) -> None:
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        descriptor, draft = tempfile.mkstemp(dir=self.path.parent)  # for its owner alone
+        try:
+            with open(descriptor, "wb") as file:
+                file.writelines(
+                    base64.b64encode(k) + b"\n" for k in [os.urandom(_KEY_BYTES), *older]
+                )
+                file.flush()
+                os.fsync(descriptor)
+            put_in_place(draft, self.path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+
+
+def _label(name: str, workflows: list[str]) -> bytes:
+    """Sealed in with the value, so that editing the row cannot rename a secret or widen it."""
+    return json.dumps([name.casefold(), workflows]).encode()

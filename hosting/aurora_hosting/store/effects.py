@@ -1,0 +1,72 @@
+"""What a run does to the cluster. Each effect is committed together with its saved step."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import ClauseElement, Update, cast, func, select, update
+
+from aurora_hosting.store import queues, starts
+from aurora_hosting.store.channels import MASTER
+from aurora_hosting.store.database import Database
+from aurora_hosting.store.nodes import present
+from aurora_hosting.store.statements import Step, Terms, guard
+from aurora_hosting.store.steps import StepRow, save_steps, this_step
+from aurora_hosting.store.workflows import WorkflowRecord
+from aurora_schema.columns import Digest
+from aurora_schema.tables import runs, steps
+
+
+def owned_run(terms: Terms) -> Update:
+    return update(runs).where(
+        runs.c.id == terms.integer("run"),
+        runs.c.claim == terms.integer("claim"),
+        runs.c.node_id + 0 == terms.integer("node"),
+    )
+
+
+@guard
+def _own(terms: Terms) -> ClauseElement:
+    is_done = select(steps.c.step_key).where(this_step(terms), steps.c.result.is_not(None))
+    watched = func.coalesce(terms.integer("watched"), runs.c.watched)
+    return owned_run(terms).where(is_done.scalar_subquery().is_(None)).values(watched=watched)
+
+
+@guard
+def _link_child(terms: Terms) -> ClauseElement:
+    child = select(runs.c.id).where(runs.c.start_key == terms.digest("start_key")).scalar_subquery()
+    linked = update(steps).values(child_id=child, result=cast(child, Digest))
+    return linked.where(this_step(terms), child.is_not(None))
+
+
+def _owning(node: int, row: StepRow, watched: int | None = None) -> Step:
+    return _own(node=node, run=row.id, claim=row.claim, key=row.step.key, watched=watched)
+
+
+def commit(
+    database: Database,
+    node: int,
+    row: StepRow,
+    effect: Sequence[Step] = (),
+    *,
+    queue: int | None = None,
+) -> None:
+    """Raises ConflictError if the step is saved already, or the claim is not the node's."""
+    locks = [queues.lock([queue])] if queue else []
+    writes = [present(node), *locks, _owning(node, row), *effect, *save_steps(node, [row])]
+    database.write(writes, wake=[MASTER] if queue else [])
+
+
+def start_child(
+    database: Database, node: int, row: StepRow, workflow: WorkflowRecord, start: starts.Start
+) -> None:
+    """The step's result is the child's id. Also raises ConflictError if the title is held."""
+    database.write(
+        [
+            present(node),
+            queues.lock_existing(workflow.id),
+            _owning(node, row, watched=1),
+            starts.insert_step(workflow.name_key, workflow.version.number, [start]),
+            *save_steps(node, [row]),
+            _link_child(run=row.id, key=row.step.key, start_key=start.start_key),
+        ],
+        wake=[MASTER],
+    )
