@@ -15,17 +15,13 @@ from aurora_config.settings import Settings, load_settings
 from aurora_config.tags import parse_tags
 from aurora_hosting.descriptions import Describer
 from aurora_hosting.editing import (
-    Change,
     Edit,
-    check_name,
-    plan_change,
-    source_of,
-    unsaved_workflow,
 )
 from aurora_hosting.errors import AuroraError, DatabaseUnavailableError, InputError, NotFoundError
 from aurora_hosting.log_reader import LogReader
 from aurora_hosting.lookup import LARGEST_ID, find_live_run, find_run, find_workflow
 from aurora_hosting.models import (
+    Applied,
     Attempt,
     LogLine,
     Node,
@@ -36,11 +32,11 @@ from aurora_hosting.models import (
     Task,
     Workflow,
 )
+from aurora_hosting.operations.changes import edit_workflow
 from aurora_hosting.operations.state import State
 from aurora_hosting.options.layers import check_layer
 from aurora_hosting.requests import batches, json_of, retry_of, start_of
 from aurora_hosting.store import (
-    bundles,
     history,
     migration,
     nodes,
@@ -51,14 +47,16 @@ from aurora_hosting.store import (
     waits,
     workflows,
 )
+from aurora_hosting.store.bundles import Progress
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.dialects.base import Address
 from aurora_hosting.store.starts import LiveRun, Start
 from aurora_hosting.store.statements import ConflictError, Step
-from aurora_hosting.store.workflows import Version, WorkflowRecord
+from aurora_hosting.store.workflows import WorkflowRecord
 from aurora_hosting.wording import nearest
 
 if TYPE_CHECKING:
+    from aurora_hosting.operations.code import Code
     from aurora_hosting.operations.secrets import Secrets
 
 UPCOMING = 3
@@ -97,6 +95,12 @@ class Client:
         return self._link
 
     @property
+    def code(self) -> "Code":
+        from aurora_hosting.operations.code import Code
+
+        return Code(self._store)
+
+    @property
     def secrets(self) -> "Secrets":
         from aurora_hosting.operations.secrets import Secrets
 
@@ -121,45 +125,53 @@ class Client:
         name: str | None = None,
         entry: str | None = None,
         include: Sequence[str] = (),
+        requirements: str | PathLike[str] | None = None,
+        embed: bool | Sequence[str] | None = None,
+        relock: bool = False,
         paused: bool = False,
         reset: bool = False,
+        restart: bool = False,
+        on_progress: Progress | None = None,
         **options: Any,
     ) -> Published:
-        """Store a script, folder or bundle. `options` are the keywords of `@workflow`."""
-        from aurora_hosting.bundles.build import build
+        """Store a script, folder or bundle. `options` are the keywords of `@workflow`.
 
-        flags = check_layer(options)
-        with tempfile.TemporaryDirectory(prefix="aurora-") as folder:
-            bundle = build(Path(path), Path(folder, "bundle.awfc"), entry=entry, include=include)
-            manifest = bundle.manifest
-            chosen = check_name(manifest.name if name is None else name)
-            version = Version(0, bundle.sha256, manifest.options, manifest.parameters)
-            edit = Edit(flags, reset, paused or None, version, source_of(Path(path)))
-            while True:
-                now, old = workflows.find(self._store, chosen)
-                if (
-                    name is None
-                    and old
-                    and old.source != edit.source
-                    and old.version.sha256 != bundle.sha256
-                ):
-                    raise InputError(
-                        f"The workflow {old.name!r} was published from {old.source}. "
-                        f"Give this one another --name, or replace it with --name {old.name}."
-                    )
-                change = plan_change(old or unsaved_workflow(chosen, edit), edit, now)
-                if change.new_version:
-                    bundles.upload(self._store, bundle.sha256, bundle.path)
-                if self._save(old, change):
-                    break
-        queued = change.start and starts.run_with_key(self._store, edit.key)
-        return Published(
-            **vars(self.workflow(chosen)),
-            files=list(manifest.files),
-            left_out=list(bundle.left_out),
-            new_version=change.new_version,
-            queued_run=queued.id if queued else None,
+        `embed` names platforms, or is True for Windows and Linux. None leaves it as it was.
+        """
+        from aurora_hosting.operations import publishing
+
+        wanted = publishing.Publication(
+            Path(path),
+            name,
+            entry,
+            include,
+            None if requirements is None else Path(requirements),
+            [] if embed is True else ["none"] if embed is False else embed,
+            relock,
+            check_layer(options),
+            paused,
+            reset,
         )
+        with tempfile.TemporaryDirectory(prefix="aurora-") as scratch:
+            draft = publishing.draft(self._store, wanted, Path(scratch))
+            stored = publishing.store(self._store, draft, restart=restart, on_progress=on_progress)
+        return Published(
+            **vars(self.workflow(stored.change.workflow.name)),
+            files=list(draft.bundle.manifest.files),
+            left_out=list(draft.bundle.left_out),
+            new_version=stored.change.new_version,
+            queued_run=stored.queued_run,
+            restarted=stored.restarted,
+            warnings=list(draft.bundle.warnings),
+        )
+
+    def apply(
+        self, folder: str | PathLike[str], *, dry_run: bool = False, prune: bool = False
+    ) -> list[Applied]:
+        """Publish every workflow in a folder. `prune` deletes all others."""
+        from aurora_hosting.operations.applying import apply
+
+        return apply(self._store, Path(folder), self.delete, dry_run=dry_run, prune=prune)
 
     def set(self, name: str, /, *, reset: bool = False, **options: Any) -> Workflow:
         """Override options. `reset` first drops the earlier overrides."""
@@ -332,22 +344,7 @@ class Client:
         return next(n for n in self.nodes() if n.name.casefold() == name.strip().casefold())
 
     def _edit(self, name: str, edit: Edit) -> Workflow:
-        while True:
-            now, old = workflows.find(self._store, name)
-            if not old:
-                name = find_workflow(self._store, name).name
-            elif self._save(old, plan_change(old, edit, now)):
-                return self.workflow(name)
-
-    def _save(self, old: WorkflowRecord | None, change: Change) -> bool:
-        """False if someone else changed the workflow first."""
-        if change.workflow == old and not change.start:
-            return True
-        try:
-            workflows.save(self._store, **change._asdict())
-        except ConflictError:
-            return False
-        return True
+        return self.workflow(edit_workflow(self._store, name, edit).name)
 
     def _enqueue(
         self, workflow: WorkflowRecord, wanted: Sequence[Start], after: Sequence[Step] = ()

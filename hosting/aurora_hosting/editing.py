@@ -17,7 +17,8 @@ from aurora_hosting.schedules.times import local_zone_name
 from aurora_hosting.schedules.timetable import timetable_of
 from aurora_hosting.store.keys import fresh_key
 from aurora_hosting.store.starts import Start
-from aurora_hosting.store.workflows import ScheduleRow, Version, WorkflowRecord
+from aurora_hosting.store.versions import Version
+from aurora_hosting.store.workflows import ScheduleRow, WorkflowRecord
 
 JUST_PASSED = 60 * SECOND  # --at may be this late, as after a slow upload
 
@@ -28,7 +29,8 @@ class Edit:
     reset: bool = False
     paused: bool | None = None
     version: Version | None = None  # its number is given here
-    source: str | None = None
+    source: str | None = None  # None for an edit or a rollback
+    packages: str | None = None  # of the version, as JSON
     key: str = field(default_factory=fresh_key)  # of the run that --once makes
 
 
@@ -37,6 +39,7 @@ class Change(NamedTuple):
     new_version: bool
     new_schedules: list[ScheduleRow] | None  # None leaves them as they are
     start: Start | None
+    packages: str | None
 
 
 def check_name(name: str) -> str:
@@ -67,13 +70,13 @@ def plan_change(old: WorkflowRecord, edit: Edit, now: int) -> Change:
     if edit.version and edit.version.sha256 != version.sha256:
         version = edit.version._replace(number=version.number + 1)
     overrides, layer = _layers(old, edit, version, now)
-    options = options_of(layer, old.timezone)
+    options = options_of({**layer, "python": version.requires_python}, old.timezone)
     schema, is_manual = version.parameter_schema, options.mode == Mode.MANUAL
     parameters = check_parameters(schema, layer.get("parameters", {}), partial=is_manual)
     if options.title:
         check_fields(options.title, schema)
     new = old._replace(
-        source=edit.source or old.source,
+        source=edit.source if edit.source and version != old.version else old.source,
         paused=old.paused if edit.paused is None else edit.paused,
         title=fill_title(options.title, schema, parameters)
         if options.title and not is_manual
@@ -86,13 +89,15 @@ def plan_change(old: WorkflowRecord, edit: Edit, now: int) -> Change:
     is_new_time = options.at != old.options.at and ("at" in edit.flags or not edit.reset)
     if options.at and is_new_time and (at := _instant(options.at)) < now - JUST_PASSED:
         raise InputError(f"--at {to_text(at)} has passed. To run it now, use --once.")
-    is_newly_once = version != old.version and old.options.mode != Mode.ONCE and not edit.reset
+    is_published = version != old.version and edit.source and not edit.reset
+    is_newly_once = is_published and old.options.mode != Mode.ONCE
     runs_now = options.mode == Mode.ONCE and ("mode" in edit.flags or is_newly_once)
     return Change(
         new,
         new_version=version != old.version,
         new_schedules=None if _timetable(new) == _timetable(old) else _schedules(new, old, now),
         start=start_of(new, {})._replace(start_key=edit.key) if runs_now else None,
+        packages=edit.packages,
     )
 
 

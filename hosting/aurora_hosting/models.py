@@ -146,6 +146,42 @@ class Published(Workflow):
     left_out: list[str]
     new_version: bool
     queued_run: int | None  # made by --once
+    restarted: list[int]  # the runs that were stopped for it
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class VersionInfo:
+    version: int
+    sha256: str
+    published_at: datetime
+    current: bool
+    same_as: int | None  # an earlier version with the same bundle, as after a rollback
+
+
+@dataclass(frozen=True)
+class Pulled:
+    workflow: str
+    version: int
+    folder: str
+    entry: str  # FILE or FILE:FUNCTION
+    files: list[str]
+
+
+@dataclass(frozen=True)
+class Difference:
+    file: str
+    change: str  # added, changed or removed
+    diff: str
+
+
+@dataclass(frozen=True)
+class Applied:
+    name: str
+    action: str  # created, updated, unchanged, deleted, or not in the folder
+    version: int
+    path: str | None
+    warnings: list[str]
 
 
 @dataclass(frozen=True)

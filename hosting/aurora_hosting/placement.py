@@ -3,6 +3,7 @@
 from collections import Counter
 
 from aurora_hosting.options import Options
+from aurora_hosting.packages.pythons import fits_python
 from aurora_hosting.store.dispatch import Cluster
 from aurora_hosting.store.nodes import NodeRecord, NodeState
 
@@ -31,7 +32,9 @@ class Capacity:
         self._of_workflow: Counter[int] = Counter()
         self._of_both: Counter[tuple[int, int]] = Counter()
         for load in cluster.loads:
-            self._add(*load)
+            self._add(*load[:4])
+        # More of a workflow that is slow to load there would only take others' slots.
+        self._loading = {load[:2] for load in cluster.loads if load.loading}
 
     def count_waiting(self, workflow_id: int, runs: int) -> None:
         """They hold no slot, but count towards their workflow's concurrency."""
@@ -47,6 +50,8 @@ class Capacity:
         if not any(_has_tags(node, options) for node in self._nodes):
             tags = ";".join(options.tags)
             return f'No running node has the tags "{tags}". Add them with `aurora node tags`.'
+        if not any(_has_tags(node, options) and _has_python(node, options) for node in self._nodes):
+            return f"No running node that has its tags has a Python that is {options.python}."
         if not self._fitting(name, options):
             return "No running node that has its tags lists it in AllowedWorkflows."
         return None
@@ -58,7 +63,9 @@ class Capacity:
         if self.is_at_concurrency(workflow_id, options):
             return f"Waiting for another run to end: its concurrency is {options.concurrency}."
         if not self.room(workflow_id, name, options):
-            return "Waiting for room: the slots or quotas of the nodes that fit are in use."
+            return (
+                "Waiting for room: the nodes that fit are loading it, or at their slots or quotas."
+            )
         return None
 
     def is_at_concurrency(self, workflow_id: int, options: Options) -> bool:
@@ -83,9 +90,15 @@ class Capacity:
         return node.id == self._favourite, node.priority, score(node, self._on_node[node.id])
 
     def _fitting(self, name: str, options: Options) -> list[NodeRecord]:
-        return [node for node in self._nodes if _has_tags(node, options) and _quota(node, name)]
+        return [
+            node
+            for node in self._nodes
+            if _has_tags(node, options) and _has_python(node, options) and _quota(node, name)
+        ]
 
     def _room_on(self, node: NodeRecord, workflow_id: int, name: str) -> int:
+        if (node.id, workflow_id) in self._loading:
+            return 0
         under_quota = _quota(node, name) - self._of_both[node.id, workflow_id]
         return max(min(node.slots - self._on_node[node.id], under_quota), 0)
 
@@ -97,6 +110,10 @@ class Capacity:
 
 def _has_tags(node: NodeRecord, options: Options) -> bool:
     return all(tag in node.tags for tag in options.tags)
+
+
+def _has_python(node: NodeRecord, options: Options) -> bool:
+    return fits_python(options.python, node.python)
 
 
 def _quota(node: NodeRecord, name: str) -> int:

@@ -116,6 +116,7 @@ versions = Table(
     Column("sha256", Digest, nullable=False),
     Column("declared", LongText, nullable=False),
     Column("parameter_schema", LongText),
+    Column("requires_python", LongText),
     Column("packages", LongText),
     Column("node_lock", LongText),  # made by a node, where the publisher reached no index
     Column("created_at", Micros, nullable=False),
@@ -189,7 +190,9 @@ runs = Table(
     Column("origin_id", BigInteger),  # the first run of a line of retries
     Column("parent_id", BigInteger),
     Column("watched", Integer),  # set while its end has consequences that the master must draw
-    Column("lends_slot", Integer, nullable=False),  # 1 while its process only waits for a child
+    Column(
+        "lends_slot", Integer, nullable=False
+    ),  # 1 while it only waits for a child, or loads slowly
     Column("streak", Integer, nullable=False),  # a service's quick failures in a row before this
     Column("node_id", BigInteger),
     Column("node", Name),

@@ -27,7 +27,24 @@ NOW = 1_000_000 * MINUTE
 
 def node(id, **changes):
     blank = NodeRecord(
-        id, f"n{id}", "k", "t", "active", 4, 0, 50, 6 * SECOND, "", 1, "", "", "", 0, NOW, [], None
+        id,
+        f"n{id}",
+        "k",
+        "t",
+        "active",
+        4,
+        0,
+        50,
+        6 * SECOND,
+        "",
+        1,
+        "",
+        "3.12.1",
+        "",
+        0,
+        NOW,
+        [],
+        None,
     )
     return blank._replace(**changes)
 

@@ -7,7 +7,17 @@ import pytest
 from aurora_hosting import AuroraError
 from aurora_hosting.editing import Edit, plan_change
 from aurora_hosting.node import outcomes
-from aurora_hosting.store import attempts, bundles, history, schedules, workflows
+from aurora_hosting.options import Options
+from aurora_hosting.placement import Capacity
+from aurora_hosting.store import (
+    attempts,
+    bundles,
+    dispatch,
+    history,
+    schedules,
+    versions,
+    workflows,
+)
 from aurora_hosting.store.attempts import LogRow
 from aurora_hosting.store.history import LogPosition
 from aurora_hosting.store.schedules import Firing
@@ -49,6 +59,34 @@ def test_a_live_run_stays_on_its_version(store, node):
 
 def test_once_queues_its_run_with_the_publish(store):
     assert store.publish("job", once=True).queued_run == store.client.runs()[0].id
+
+
+def test_a_rollback_restarts_live_runs_with_their_titles(store, node):
+    store.publish("job", "print(1)", title="T {n}")
+    store.publish("job", "print(2)")
+    old = store.client.start("job", n=1)
+    held = store.begin(old, node)
+    assert store.client.code.rollback("job", restart=True) == 3
+    store.end(node, outcomes.cancelled(held))
+    new, old = store.client.runs()
+    assert (old.status, new.version, new.parameters) == ("Cancelled", 3, {"n": 1})
+    assert store.client.start("job", n=1).id == new.id
+    assert [v.same_as for v in store.client.code.versions("job")] == [1, None, None]
+
+
+def test_the_first_lock_that_a_node_makes_is_kept(store):
+    workflow = store.publish("job")
+    assert [versions.keep_lock(store.database, workflow.id, 1, lock) for lock in "ab"] == ["a"] * 2
+
+
+def test_a_slow_load_lends_its_slot_to_other_workflows_only(store, node):
+    slow, other = store.publish("slow", concurrency=0), store.publish("other", concurrency=0)
+    attempts.lend_slots(
+        store.database, node.id, [store.assign(store.client.start("slow"), node)[:2]]
+    )
+    capacity = Capacity(dispatch.read_cluster(store.database))
+    unlimited = Options("UTC", concurrency=0)
+    assert [capacity.room(w.id, w.name, unlimited) for w in (slow, other)] == [0, node.slots]
 
 
 def test_an_edit_does_not_overwrite_another(store):

@@ -24,7 +24,7 @@ from aurora_hosting.packages.pyproject import script_block
 from aurora_hosting.packages.spec import Packages
 from aurora_hosting.packages.wheelhouse import Wheelhouse
 
-_DEFAULT_ENTRY = "main.py"
+DEFAULT_ENTRY = "main.py"
 _LEFT_TO_A_NODE = "No package index answered, so the first node to run this will lock its packages."
 
 
@@ -32,6 +32,7 @@ def build(
     path: Path,
     destination: Path,
     *,
+    name: str | None = None,
     entry: str | None = None,
     include: Sequence[str] = (),
     requirements: Path | None = None,
@@ -55,6 +56,7 @@ def build(
             bundle = open_bundle(path)
             return replace(bundle, warnings=_lock_warnings(bundle.manifest.packages))
         project = _Project(path, entry or "")
+        project.name = name or project.name
         selection = project.select(include)
         with tempfile.TemporaryDirectory(prefix="aurora-", ignore_cleanup_errors=True) as scratch:
             house = Wheelhouse(Path(scratch), previous)
@@ -72,6 +74,21 @@ def default_name(path: Path, entry: str | None = None) -> str:
     """The name in the manifest that `build` would write. Reads little more than the entry file."""
     with _existing(path) as path:
         return read_manifest(path).name if _is_built(path) else _Project(path, entry or "").name
+
+
+def source_files(path: Path, entry: str | None, include: Sequence[str] = ()) -> dict[str, Path]:
+    """The files that `build` would take, by their names in the bundle."""
+    with _existing(path) as path:
+        selection = _Project(path, entry or "").select(include)
+        return {selection.name(file): file for file in selection.files}
+
+
+def imports_of(script: Path) -> tuple[bool, set[Path]]:
+    """Whether it declares a @workflow, and the local modules that it imports."""
+    with _existing(script) as script:
+        modules = LocalModules(script.parent, [script.parent])
+        declaration = read_declaration(modules.source(script), None, modules)
+        return declaration.function is not None, set(modules.reach(script))
 
 
 @contextmanager
@@ -164,7 +181,7 @@ def _split_entry(entry: str) -> tuple[str, str | None]:
 
 
 def _folder_entry(root: Path, file_name: str) -> Path:
-    wanted = file_name or _DEFAULT_ENTRY
+    wanted = file_name or DEFAULT_ENTRY
     for spelling in (wanted, wanted.replace(".", "/") + ".py"):
         file = Path(os.path.abspath(root / spelling))
         if not file.is_relative_to(root):

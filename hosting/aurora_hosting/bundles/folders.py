@@ -19,7 +19,7 @@ from aurora_hosting.bundles.manifest import Manifest
 from aurora_hosting.bundles.names import check_paths
 from aurora_hosting.errors import AuroraError
 
-_RECORDS = ".records"
+RECORDS = ".records"
 _STAGING = ".staging"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 # File times are as coarse as 2 s. Backdating makes even an immediate write change them.
@@ -62,7 +62,7 @@ def unpack(bundle_path: Path, parent: Path, label: str) -> Unpacked:
         )
         number = _newest_number(parent, label)
         while True:
-            if not os.path.lexists(_folder(parent, label, number)):
+            if not os.path.lexists(numbered_folder(parent, label, number)):
                 _move_in(staging, record, parent, label, number)
             found = _find(parent, label, number)
             if found and found.manifest == manifest:
@@ -86,8 +86,8 @@ def _backdate(folder: Path, manifest: Manifest) -> dict[str, int]:
 
 
 def _move_in(staging: Path, record: str, parent: Path, label: str, number: int) -> None:
-    folder = _folder(parent, label, number)
-    record_path = parent / _RECORDS / label / f"{number}.{staging.name}.json"
+    folder = numbered_folder(parent, label, number)
+    record_path = parent / RECORDS / label / f"{number}.{staging.name}.json"
     record_path.parent.mkdir(parents=True, exist_ok=True)
     record_path.write_text(record, encoding="utf-8")
     try:
@@ -100,7 +100,7 @@ def _move_in(staging: Path, record: str, parent: Path, label: str, number: int) 
 
 
 def _find(parent: Path, label: str, number: int) -> Unpacked | None:
-    folder = _folder(parent, label, number)
+    folder = numbered_folder(parent, label, number)
     for record_path in _records(parent, label, str(number)):
         # A node that lost the rename, or was killed before it, leaves a partial or stale record.
         with suppress(OSError, ValueError):
@@ -117,14 +117,14 @@ def _find(parent: Path, label: str, number: int) -> Unpacked | None:
 
 def _newest_number(parent: Path, label: str) -> int:
     numbers = {int(path.name.partition(".")[0]) for path in _records(parent, label, "[0-9]*")}
-    return max((n for n in numbers if _folder(parent, label, n).exists()), default=1)
+    return max((n for n in numbers if numbered_folder(parent, label, n).exists()), default=1)
 
 
 def _records(parent: Path, label: str, number_glob: str) -> Iterator[Path]:
-    return (parent / _RECORDS / label).glob(f"{number_glob}.*.json")
+    return (parent / RECORDS / label).glob(f"{number_glob}.*.json")
 
 
-def _folder(parent: Path, label: str, number: int) -> Path:
+def numbered_folder(parent: Path, label: str, number: int) -> Path:
     return parent / (label if number == 1 else f"{label}-{number}")
 
 

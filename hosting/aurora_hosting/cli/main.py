@@ -6,7 +6,16 @@ from typing import Annotated
 import typer
 
 from aurora_hosting import __version__
-from aurora_hosting.cli.commands import authoring, cluster, demo, runs, secrets, state, workflows
+from aurora_hosting.cli.commands import (
+    authoring,
+    cluster,
+    code,
+    demo,
+    runs,
+    secrets,
+    state,
+    workflows,
+)
 from aurora_hosting.cli.invocation import invoke, new_app
 from aurora_hosting.cli.options import Connection
 from aurora_hosting.cli.wiring import add_command, spread
@@ -54,6 +63,7 @@ add_command(app, "run", authoring.run)
 add_command(app, "build", authoring.build)
 add_command(app, "next", authoring.list_due_times)
 add_command(app, "publish", workflows.publish)
+add_command(app, "apply", code.apply)
 add_command(app, "set", workflows.set_options)
 add_command(app, "pause", workflows.pause)
 add_command(app, "resume", workflows.resume)
@@ -61,6 +71,11 @@ add_command(app, "stop", workflows.stop)
 add_command(app, "delete", workflows.delete)
 add_command(app, "workflows", workflows.list_workflows)
 add_command(app, "show", workflows.show)
+add_command(app, "versions", code.versions)
+add_command(app, "rollback", code.rollback)
+add_command(app, "pull", code.pull)
+add_command(app, "diff", code.diff)
+add_command(app, "edit", code.edit)
 add_command(app, "start", runs.start)
 add_command(app, "cancel", runs.cancel)
 add_command(app, "retry", runs.retry)

@@ -23,6 +23,7 @@ Source = Annotated[Path, Argument(metavar="PATH", help="A script, a folder or an
 Entry = Annotated[Text, Option(metavar="FILE[:FUNCTION]", help="What to run. Default: main.py.")]
 Include = Annotated[Texts, Option(metavar="GLOB", help="Also bundle these files. Repeatable.")]
 Reset = Annotated[bool, Option("--reset", help="First drop the options that earlier flags set.")]
+Restart = Annotated[bool, Option("--restart", help="Stop live runs, and start them on this code.")]
 Parameters = Annotated[
     Texts, Option("-p", "--parameter", metavar="KEY=VALUE", help="A parameter. Repeatable.")
 ]

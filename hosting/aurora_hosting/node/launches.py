@@ -3,17 +3,17 @@
 import json
 import os
 
-from aurora_hosting.bundles.folders import Unpacked
 from aurora_hosting.instants import SECOND, to_datetime
+from aurora_hosting.node.loader import Loaded
 from aurora_hosting.node.stays import Stay
 from aurora_hosting.node.timing import Timing
 from aurora_hosting.supervisor.messages import Launch
 
 
 def launch_of(
-    stay: Stay, unpacked: Unpacked, cluster: str, timing: Timing, secrets: dict[str, str]
+    stay: Stay, loaded: Loaded, cluster: str, timing: Timing, secrets: dict[str, str]
 ) -> Launch:
-    run = stay.run
+    run, unpacked = stay.run, loaded.unpacked
     options, folder = run.options, str(unpacked.folder)
     locked = f"workflow-{run.workflow_id}" if options.concurrency == 1 else f"run-{run.id}"
     return Launch(
@@ -33,6 +33,7 @@ def launch_of(
         timeout=options.timeout,
         memory=options.memory,
         freeze_after=timing.freeze_after(options, run.attempt),
+        python=loaded.python,
         has_history=stay.has_history,
         time_left=run.time_left and run.time_left / SECOND,
     )

@@ -1,43 +1,64 @@
-"""Fetches and unpacks bundles, off the node's loop so that a large one delays no heartbeat."""
+"""Unpacks bundles and restores their packages, off the node's loop so that no heartbeat waits."""
 
 import re
 import tempfile
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
+from loguru import logger
+
+from aurora_hosting.bundles import cleaning
 from aurora_hosting.bundles.folders import Unpacked, find_unpacked, unpack
 from aurora_hosting.errors import AuroraError, DatabaseUnavailableError
-from aurora_hosting.store import bundles
+from aurora_hosting.packages.environments import Environments
+from aurora_hosting.packages.spec import Packages
+from aurora_hosting.store import bundles, versions
 from aurora_hosting.store.attempts import Assignment
 from aurora_hosting.store.database import Database
 
-FOLDER = ".workflows"
 MOST_DOWNLOADS = 4
 MOST_REMEMBERED = 2000
+CLEAN_EVERY = 3600.0
+UNUSED_FOR = 40 * 86_400.0  # so that a monthly workflow stays warm
+
+
+class Loaded(NamedTuple):
+    unpacked: Unpacked
+    python: str
 
 
 class Loader:
     def __init__(
-        self, connect: Callable[[], Database], home: Path, on_loaded: Callable[[], None]
+        self,
+        connect: Callable[[], Database],
+        home: Path,
+        timeout: float,
+        on_loaded: Callable[[], None],
     ) -> None:
+        self.timeout = timeout
         self._connect = connect
-        self._parent = home / FOLDER
+        self._parent = home / ".workflows"
+        self._environments = Environments(home / ".packages")
         self._on_loaded = on_loaded
-        self._loads: dict[str, Future[Unpacked]] = {}
+        self._loads: dict[str, Future[Loaded]] = {}
         self._downloads = threading.Semaphore(MOST_DOWNLOADS)
+        self._used: set[str] = set()  # since the last cleaning
+        self._next_cleaning = time.monotonic() + CLEAN_EVERY / 60
 
-    def folder_for(self, run: Assignment) -> Unpacked | None:
+    def load(self, run: Assignment) -> Loaded | None:
         """None while it is loading. Raises AuroraError if it cannot be loaded."""
-        label = (
-            f"{re.sub(r'[^A-Za-z0-9_-]', '_', run.workflow)[:40]}-v{run.version}-{run.sha256[:12]}"
-        )
+        label = _label(run)
+        self._used.add(label)
         load = self._loads.get(label)
         if load and not load.done():
             return None
-        if load and not load.exception() and load.result().intact():
+        if load and not load.exception() and self._is_whole(load.result()):
             return load.result()
         self._loads.pop(label, None)
         if load and (error := load.exception()):
@@ -47,22 +68,68 @@ class Loader:
         if len(self._loads) >= MOST_REMEMBERED:
             del self._loads[next(iter(self._loads))]
         self._loads[label] = load = Future()
-        threading.Thread(
-            target=self._load, args=(run.sha256, label, load), name="loader", daemon=True
-        ).start()
+        threading.Thread(target=self._load, args=(run, load), name="loader", daemon=True).start()
         return None
 
-    def _load(self, sha256: str, label: str, load: Future[Unpacked]) -> None:
+    def clean_if_due(self, live: Iterable[tuple[Assignment, str]]) -> None:
+        """`live` gives each run that is going on, and its Python."""
+        if time.monotonic() >= self._next_cleaning:
+            self._next_cleaning = time.monotonic() + CLEAN_EVERY
+            pythons = {_label(run): python for run, python in live}
+            labels, self._used = self._used.union(pythons), set()
+            kept = labels, set(pythons.values())
+            threading.Thread(target=self._clean, args=kept, name="cleaner", daemon=True).start()
+
+    def _clean(self, labels: set[str], pythons: set[str]) -> None:
         try:
-            load.set_result(find_unpacked(self._parent, label) or self._fetch(sha256, label))
+            cleaning.clean(self._parent, labels, UNUSED_FOR)
+            self._environments.clean(pythons, UNUSED_FOR)
+        except (OSError, AuroraError) as error:
+            logger.warning("Cannot clean up unused versions: {}", error)
+
+    def _is_whole(self, loaded: Loaded) -> bool:
+        return loaded.unpacked.intact() and self._environments.use(loaded.python)
+
+    def _load(self, run: Assignment, load: Future[Loaded]) -> None:
+        try:
+            with ExitStack() as stack:
+                load.set_result(self._prepare(run, stack))
         except Exception as error:
-            load.set_exception(error)
+            if not load.done():
+                load.set_exception(error)
         self._on_loaded()
 
-    def _fetch(self, sha256: str, label: str) -> Unpacked:
-        self._parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".download-", dir=self._parent) as folder:
-            path = Path(folder, f"{label}.awfc")
+    def _prepare(self, run: Assignment, stack: ExitStack) -> Loaded:
+        deadline, label = time.monotonic() + self.timeout, _label(run)
+
+        @cache
+        def bundle() -> Path:
+            self._parent.mkdir(parents=True, exist_ok=True)
+            folder = tempfile.TemporaryDirectory(prefix=cleaning.DOWNLOAD_PREFIX, dir=self._parent)
+            path = Path(stack.enter_context(folder), f"{label}.awfc")
             with self._downloads, closing(self._connect()) as database:
-                bundles.download(database, sha256, path)
-            return unpack(path, self._parent, label)
+                bundles.download(database, run.sha256, path)
+            return path
+
+        unpacked = find_unpacked(self._parent, label) or unpack(bundle(), self._parent, label)
+        packages = unpacked.manifest.packages
+        lock = (
+            self._node_lock(run, packages, deadline) if packages and packages.lock is None else None
+        )
+        python = self._environments.restore(packages, lock, bundle, deadline - time.monotonic())
+        return Loaded(unpacked, python)
+
+    def _node_lock(self, run: Assignment, packages: Packages, deadline: float) -> str:
+        from aurora_hosting.packages.locking import lock
+
+        with closing(self._connect()) as database:
+            _, stored = versions.packages_of(database, run.workflow_id, run.version)
+            if stored is not None:
+                return stored
+            database.close()  # locking may take minutes
+            made = lock(packages, deadline - time.monotonic())
+            return versions.keep_lock(database, run.workflow_id, run.version, made)
+
+
+def _label(run: Assignment) -> str:
+    return f"{re.sub(r'[^A-Za-z0-9_-]', '_', run.workflow)[:40]}-v{run.version}-{run.sha256[:12]}"

@@ -47,6 +47,7 @@ class Loop:
         loader = Loader(
             lambda: Database(database.address, settings.sql_server.command_timeout),
             Path.cwd(),
+            settings.resilience.workflow_load_timeout_seconds,
             self._bell.ask_for_look,
         )
         self._worker = Worker(
@@ -134,6 +135,7 @@ class Loop:
         # Runs that were given away must be killed before the touch resumes the rest.
         self._worker.reconcile()
         self.supervisor.touch(sent)
+        self._worker.tend_loads()
         if self._worker.takes_work and not self._is_for_one_run:
             self._election.stand(lease)
         else:

@@ -20,6 +20,7 @@ class Stay:
     is_launched: bool = False
     is_cancelled: bool = False
     has_ended: bool = False
+    lends_slot: bool = False  # while it is slow to load
     mask: Mask = field(default_factory=Mask)
     noted_steps: set[str] = field(default_factory=set)  # stored, and not yet ended
     _was_cut: dict[str, bool] = field(default_factory=dict)  # each source's last line

@@ -26,6 +26,7 @@ from aurora_hosting.supervisor.handle import Supervisor
 from aurora_hosting.supervisor.messages import Claim, Ended, Event, Launch, Output
 
 MOST_BEGINS = 500
+SLOW_LOAD = 1.0
 
 
 class Worker:
@@ -48,7 +49,6 @@ class Worker:
         self._contact = contact
         self._supervisor = supervisor
         self._loader = loader
-        self._load_timeout = settings.resilience.workflow_load_timeout_seconds
         self._is_lasting = identity.record.name_key is not None
         self._operations = Operations(database, self._node, settings)
         self.calls = Calls(database, self._node, supervisor, self._operations)
@@ -98,6 +98,22 @@ class Worker:
             folders = {launch.claim: launch.workdir for launch in launches}
             self._follow(attempts.begin(self._database, self._node, folders))
 
+    def tend_loads(self) -> None:
+        """A slow restore must hold up no other workflow."""
+        since = clock.now() - SLOW_LOAD
+        slow = {
+            claim: stay
+            for claim, stay in self._stays.items()
+            if not (stay.launch or stay.has_ended or stay.lends_slot) and stay.since < since
+        }
+        if slow and self._is_lasting:
+            for stay in slow.values():
+                stay.lends_slot = True
+            attempts.lend_slots(self._database, self._node, list(slow))
+        self._loader.clean_if_due(
+            (s.run, s.launch.python) for s in self._stays.values() if s.launch
+        )
+
     def excuse_outage(self) -> None:
         """The load timeout does not count time without a database."""
         for stay in self._stays.values():
@@ -113,10 +129,14 @@ class Worker:
             self._end(stay, outcomes.released(stay.run))
             return None
         try:
-            if unpacked := self._loader.folder_for(stay.run):
+            loaded = self._loader.load(stay.run)
+            if loaded and stay.lends_slot:  # another may have its slot, so it is placed anew
+                self._end(stay, outcomes.released(stay.run))
+                return None
+            if loaded:
                 wanted = stay.run.options.secret_env.items()
                 secrets = {name: self._operations.secret(stay, secret) for name, secret in wanted}
-                launch = launch_of(stay, unpacked, self._cluster, self._timing, secrets)
+                launch = launch_of(stay, loaded, self._cluster, self._timing, secrets)
                 stay.launch = launch._replace(can_suspend=self._is_lasting)
                 return stay.launch
         except DatabaseUnavailableError:
@@ -124,8 +144,11 @@ class Worker:
         except AuroraError as error:
             self._end(stay, outcomes.failed(stay.run, str(error)))
             return None
-        if clock.now() - stay.since > self._load_timeout:
-            slow = f"Loading took more than {self._load_timeout:g} s (WorkflowLoadTimeoutSeconds)."
+        # The restore keeps its own time, and has more to say. This is for a folder that hangs.
+        if clock.now() - stay.since > self._loader.timeout + self._timing.lease:
+            slow = (
+                f"Loading took more than {self._loader.timeout:g} s (WorkflowLoadTimeoutSeconds)."
+            )
             self._end(stay, outcomes.failed(stay.run, slow))
         return None
 

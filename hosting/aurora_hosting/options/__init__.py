@@ -43,6 +43,7 @@ class Options:
     env: dict[str, str] = field(default_factory=dict)
     secret_env: dict[str, str] = field(default_factory=dict)
     workdir: str | None = None
+    python: str | None = None  # the code's requires-python
 
     def to_json(self) -> str:
         """Leaves the defaults out, because every run keeps a copy."""

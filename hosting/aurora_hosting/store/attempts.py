@@ -113,6 +113,12 @@ def _begin(terms: Terms) -> ClauseElement:
 
 
 @statement
+def _lend_slot(terms: Terms) -> ClauseElement:
+    _, owned = claims(terms)
+    return update(runs).where(owned).values(lends_slot=1)
+
+
+@statement
 def _append_logs(terms: Terms) -> ClauseElement:
     given, owned = claims(
         terms,
@@ -175,6 +181,11 @@ def begin(database: Database, node: int, folders: dict[tuple[int, int], str]) ->
     rows = [(*claim, folder) for claim, folder in folders.items()]
     [held] = database.write([present(node), _begin(node=node, rows=rows)], then=[_held(node=node)])
     return [Held(*row) for row in held]
+
+
+def lend_slots(database: Database, node: int, loading: Sequence[tuple[int, int]]) -> None:
+    """Let other workflows have the slots of these claims, which are slow to load."""
+    database.write([present(node), _lend_slot(node=node, rows=loading)], wake=[MASTER])
 
 
 def report(

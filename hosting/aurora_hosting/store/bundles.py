@@ -1,6 +1,7 @@
 """Bundles, kept in chunks so that neither memory nor any one statement grows with their size."""
 
 import hashlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from aurora_hosting.store.statements import ConflictError, Step, Terms, guard, s
 from aurora_schema.tables import bundle_chunks, bundles, versions
 
 CHUNK_BYTES = 1 << 20
+
+Progress = Callable[[int, int], None]  # gets the bytes done, and those in all
 
 
 @statement
@@ -87,7 +90,9 @@ def use(sha256: str) -> Step:
     return _use(sha256=sha256)
 
 
-def upload(database: Database, sha256: str, path: Path) -> None:
+def upload(
+    database: Database, sha256: str, path: Path, on_progress: Progress | None = None
+) -> None:
     if database.read(_find(sha256=sha256))[0]:
         return
     key, count = fresh_key(), 0
@@ -96,6 +101,8 @@ def upload(database: Database, sha256: str, path: Path) -> None:
             with suppress(ConflictError):  # it was sent twice
                 database.write([_insert_chunk(upload=key, number=count, content=content)])
             count += 1
+            if on_progress:
+                on_progress(file.tell(), path.stat().st_size)
     try:
         database.write([_insert(sha256=sha256, upload=key, chunks=count)])
     except ConflictError:  # someone else was quicker
@@ -107,7 +114,9 @@ def delete_upload(database: Database, key: str) -> None:
     database.write([_delete_chunks(upload=key)])
 
 
-def download(database: Database, sha256: str, path: Path) -> None:
+def download(
+    database: Database, sha256: str, path: Path, on_progress: Progress | None = None
+) -> None:
     [found] = database.read(_find(sha256=sha256))
     if not found:
         raise AuroraError(f"The bundle {sha256[:12]} is missing from the database. Publish again.")
@@ -118,6 +127,8 @@ def download(database: Database, sha256: str, path: Path) -> None:
             for (content,) in database.read(_read_chunk(upload=key, number=number))[0]:
                 checksum.update(content)
                 file.write(content)
+            if on_progress:
+                on_progress(file.tell(), count * CHUNK_BYTES)
     if checksum.hexdigest() != sha256:
         raise AuroraError(f"The bundle {sha256[:12]} is damaged in the database.")
 

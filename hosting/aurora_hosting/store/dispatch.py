@@ -24,7 +24,8 @@ class Load(NamedTuple):
     node_id: int
     workflow_id: int
     runs: int
-    lent_slots: int = 0  # of parents that only wait for a child
+    lent_slots: int = 0  # of runs that only wait for a child, or are slow to load
+    loading: int = 0  # the latter
 
 
 class Cluster(NamedTuple):
@@ -95,7 +96,8 @@ def _nodes(terms: Terms) -> ClauseElement:
 @statement
 def _loads(terms: Terms) -> ClauseElement:
     place = runs.c["node_id", "workflow_id"]
-    counts = select(*place, func.count(), func.sum(runs.c.lends_slot))
+    loading = case((runs.c.status == Status.SCHEDULED.value, runs.c.lends_slot), else_=0)
+    counts = select(*place, func.count(), func.sum(runs.c.lends_slot), func.sum(loading))
     return counts.where(runs.c.node_id.is_not(None)).group_by(*place)
 
 

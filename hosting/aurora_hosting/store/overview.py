@@ -71,7 +71,7 @@ def overviews(database: Database, name: str | None = None) -> list[Overview]:
     )
     running_last = sorted(on_nodes, key=lambda run: run[1] == Status.RUNNING)
     active = {workflow_id: (status, run_id) for workflow_id, status, run_id in running_last}
-    found = []
+    found: list[Overview] = []
     for modified_at, queued, waiting, *rest in rows:
         workflow = workflow_record(rest[3:])
         live = active.get(workflow.id) or (Status.WAITING.value if waiting else queued, waiting)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from sqlalchemy import ClauseElement, func, select
+from sqlalchemy import ClauseElement, func, select, update
 
 from aurora_hosting.instants import SECOND
 from aurora_hosting.models import Run
@@ -33,6 +33,7 @@ class Start(NamedTuple):
 class LiveRun(NamedTuple):
     id: int
     node_id: int | None
+    schedule_id: int | None = None
 
 
 # The sum keeps planners off the workflow's whole history.
@@ -93,6 +94,26 @@ def _live(terms: Terms) -> ClauseElement:
     )
 
 
+@statement
+def _outdated(terms: Terms) -> ClauseElement:
+    return (
+        select(*runs.c[LiveRun._fields])
+        .where(
+            runs.c.workflow_id == terms.integer("workflow"),
+            runs.c.version < terms.integer("version"),
+            runs.c.cancel_reason.is_(None),
+            runs.c.schedule_id.is_not(None) | (terms.integer("only_scheduled") == 0),
+            queues.is_live(terms),
+        )
+        .limit(100)
+    )
+
+
+@statement
+def _free_titles(terms: Terms) -> ClauseElement:
+    return update(runs).where(runs.c.id == terms.rows(id=Kind.INTEGER).c.id).values(title_key=None)
+
+
 def insert_step(name_key: str, version: int, starts: Sequence[Start]) -> Step:
     """Leaves out each start whose key is known, or whose title a live run holds."""
     keys: set[str | None] = set()
@@ -110,12 +131,11 @@ def enqueue(
     workflow: "WorkflowRecord",
     starts: Sequence[Start],
     *,
-    before: Sequence[Step] = (),
     after: Sequence[Step] = (),
 ) -> list[Run]:
     """The run for each start, new or not. Raises ConflictError if the workflow is gone.
 
-    The steps `before` and `after` are part of the same transaction.
+    The steps `after` are part of the same transaction.
     """
     found: dict[str | None, Run] = {}
     # A title's holder may end between the write and the read. That start is then made again.
@@ -124,7 +144,7 @@ def enqueue(
         if titles := {start.title_key for start in missing} - {None}:
             reads.append(_by_title(rows=[(title,) for title in titles]))
         insertion = insert_step(workflow.name_key, workflow.version.number, missing)
-        steps = [queues.lock_existing(workflow.id), *before, insertion, *after]
+        steps = [queues.lock_existing(workflow.id), insertion, *after]
         for rows in database.write(steps, wake=[MASTER], then=reads):
             runs_found = ((key, load_run(row)) for key, *row in rows)
             found.update(pair for pair in runs_found if pair[1].workflow_id == workflow.id)
@@ -146,14 +166,41 @@ def some_live_runs(database: Database, workflow_id: int) -> list[LiveRun]:
     return [LiveRun(*row) for row in database.read(_live(workflow=workflow_id))[0]]
 
 
+def outdated_runs(
+    database: Database, workflow_id: int, version: int, *, only_scheduled: bool
+) -> list[LiveRun]:
+    """Some live runs of earlier versions that nobody has cancelled yet."""
+    read = _outdated(workflow=workflow_id, version=version, only_scheduled=int(only_scheduled))
+    return [LiveRun(*row) for row in database.read(read)[0]]
+
+
 def cancel(
-    database: Database, workflow_id: int, workflow: str, live: Sequence[LiveRun], why: str
+    database: Database,
+    workflow_id: int,
+    workflow: str,
+    live: Sequence[LiveRun],
+    why: str,
+    also: Sequence[Step] = (),
 ) -> None:
     database.write(
         [
             queues.lock([workflow_id]),
             *queues.cancel_steps([run.id for run in live], why),
+            *also,
             queues.queue_next([queues.Next(workflow, delay=SECOND)]),
         ],
         wake={MASTER, *(run.node_id for run in live if run.node_id)},
     )
+
+
+def replace_runs(
+    database: Database,
+    workflow: "WorkflowRecord",
+    live: Sequence[LiveRun],
+    starts: Sequence[Start],
+    why: str,
+) -> None:
+    """Cancel runs and queue others, as one. The new ones take over the titles."""
+    freed = _free_titles(rows=[(run.id,) for run in live])
+    insertion = insert_step(workflow.name_key, workflow.version.number, starts)
+    cancel(database, workflow.id, workflow.name, live, why, [freed, insertion])

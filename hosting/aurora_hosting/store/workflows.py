@@ -24,14 +24,8 @@ from aurora_hosting.store.channels import MASTER
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.keys import name_key, title_key
 from aurora_hosting.store.statements import Kind, Step, Terms, guard, statement
+from aurora_hosting.store.versions import VERSION_COLUMNS, Version, version_record
 from aurora_schema.tables import queues, runs, schedules, versions, workflows
-
-
-class Version(NamedTuple):
-    number: int
-    sha256: str
-    declared: dict[str, Any]
-    parameter_schema: dict[str, Any] | None
 
 
 class WorkflowRecord(NamedTuple):
@@ -60,15 +54,15 @@ class ScheduleRow(NamedTuple):
     next_due_at: int | None = None
 
 
-WORKFLOW_COLUMNS = (*workflows.c[WorkflowRecord._fields[:-1]], *versions.c[Version._fields])
+WORKFLOW_COLUMNS = (*workflows.c[WorkflowRecord._fields[:-1]], *VERSION_COLUMNS)
 CURRENT_VERSION = (versions.c.workflow_id == workflows.c.id) & (
     versions.c.number == workflows.c.version
 )
 
 
 def workflow_record(row: Sequence[Any]) -> WorkflowRecord:
-    *plain, paused, title, overrides, parameters, options, number, sha256, declared, schema = row
-    version = Version(number, sha256, json.loads(declared), schema and json.loads(schema))
+    *plain, paused, title, overrides, parameters, options = row[: -len(Version._fields)]
+    version = version_record(row[-len(Version._fields) :])
     decoded = json.loads(overrides), json.loads(parameters), load_options(options)
     return WorkflowRecord._make([*plain, bool(paused), title, *decoded, version])
 
@@ -146,6 +140,8 @@ def _insert_version(terms: Terms) -> ClauseElement:
             sha256=terms.digest("sha256"),
             declared=terms.text("declared"),
             parameter_schema=terms.text("parameter_schema"),
+            requires_python=terms.text("requires_python"),
+            packages=terms.text("packages"),
             created_at=terms.now,
         )
     )
@@ -211,6 +207,7 @@ def save(
     new_version: bool,
     new_schedules: Sequence[ScheduleRow] | None,
     start: starts.Start | None,
+    packages: str | None,
 ) -> None:
     """Raises ConflictError if the workflow was changed, made or deleted since it was read."""
     named, version = workflow.name_key, workflow.version
@@ -244,6 +241,8 @@ def save(
                 sha256=version.sha256,
                 declared=json.dumps(version.declared),
                 parameter_schema=None if schema is None else json.dumps(schema),
+                requires_python=version.requires_python,
+                packages=packages,
             ),
         ]
     if new_schedules is not None:

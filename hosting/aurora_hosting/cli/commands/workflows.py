@@ -1,5 +1,6 @@
 """Commands that publish, change and show workflows."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -10,11 +11,15 @@ from aurora_hosting.cli.options import (
     Include,
     Name,
     Reset,
+    Restart,
     ScriptArguments,
     Shared,
     Source,
     Text,
+    Texts,
 )
+from aurora_hosting.cli.output import note
+from aurora_hosting.cli.progress import progress_bar
 from aurora_hosting.cli.views.runs import run_table
 from aurora_hosting.cli.views.values import command_line, count
 from aurora_hosting.cli.views.workflows import (
@@ -39,6 +44,17 @@ def publish(
     ] = None,
     entry: Entry = None,
     include: Include = None,
+    requirements: Annotated[
+        Path | None, Option(metavar="FILE", help="Its packages, in place of those it declares.")
+    ] = None,
+    embed: Annotated[
+        bool | None, Option("--embed/--no-embed", help="Carry its wheels. Default: as before.")
+    ] = None,
+    platform: Annotated[
+        Texts, Option(metavar="NAME", help="Embed for this, as linux or windows. Repeatable.")
+    ] = None,
+    relock: Annotated[bool, Option("--relock", help="Take the newest packages that fit.")] = False,
+    restart: Restart = False,
     paused: Annotated[bool, Option("--paused", help="Start nothing until it is resumed.")] = False,
     reset: Reset = False,
 ) -> None:
@@ -46,12 +62,17 @@ def publish(
 
     A flag overrides the code's @workflow(...), and stays in force until --reset.
     """
-    with shared.client() as client:
+    with shared.client() as client, progress_bar("Uploading") as show:
         published = client.publish(
             path,
             name=name,
             entry=entry,
             include=include or (),
+            requirements=requirements,
+            embed=platform or embed,
+            relock=relock,
+            restart=restart,
+            on_progress=show,
             paused=paused,
             reset=reset,
             **options.keywords(arguments),
@@ -62,6 +83,9 @@ def publish(
     )
     lines = ["", *bundle_contents(published.files, published.left_out)]
     lines += ["", *workflow_details(published)]
+    if stopped := published.restarted:
+        lines.append(f"Stopped {count(len(stopped), 'run')}, to start again on this version.")
+    note(*published.warnings)
     if run := published.queued_run:
         lines.append(f"Run {run} is queued. Follow it with `aurora logs {run} --follow`.")
     shared.answer(published, lines)

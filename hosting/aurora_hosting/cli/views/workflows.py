@@ -33,7 +33,7 @@ def workflow_table(workflows: Sequence[Workflow]) -> Lines:
             workflow.schedule,
             ";".join(workflow.tags),
             local_time(workflow.next_run_at),
-            workflow.last_error or workflow.reason or "",
+            workflow.current_task or workflow.last_error or workflow.reason or "",
         ]
         for workflow in workflows
     )
@@ -47,6 +47,7 @@ def workflow_details(workflow: Workflow) -> Lines:
         [
             ("Workflow", f"{workflow.name}, version {workflow.version}"),
             ("Status", state(workflow.status)),
+            ("Current task", workflow.current_task),
             ("Schedule", workflow.schedule),
             ("Time zone", zone),
             ("Next due", "\n".join(due_time(time, zone) for time in workflow.upcoming)),
@@ -56,6 +57,8 @@ def workflow_details(workflow: Workflow) -> Lines:
             ("Parameters", _parameters(workflow)),
             ("Arguments", command_line(options["args"])),
             ("Environment", ", ".join(options["env"])),  # the values may be secrets
+            ("Secrets", assignments(options["secret_env"])),
+            ("Python", options["python"]),
             ("Folder", options["workdir"]),
             ("Set by flag", ", ".join(_flags_given(workflow))),
             ("Last error", workflow.last_error),

@@ -133,6 +133,7 @@ def upgrade(op: Operations, schema: str) -> None:
         Column("sha256", Digest, nullable=False),
         Column("declared", LongText, nullable=False),
         Column("parameter_schema", LongText),
+        Column("requires_python", LongText),
         Column("packages", LongText),
         Column("node_lock", LongText),
         Column("created_at", Micros, nullable=False),

@@ -1,0 +1,187 @@
+"""Commands for a workflow's versions and sources."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from aurora_hosting.cli.options import Entry, Include, Name, Restart, Shared, Source
+from aurora_hosting.cli.output import Lines, note, styled, table
+from aurora_hosting.cli.progress import progress_bar
+from aurora_hosting.cli.views.values import command_line, count, local_time
+from aurora_hosting.cli.views.workflows import bundle_contents
+from aurora_hosting.cli.watching import live_runs
+from aurora_hosting.errors import AuroraError, InputError
+from aurora_hosting.models import Difference, Pulled, VersionInfo
+
+if TYPE_CHECKING:
+    from aurora_hosting.client import Client
+
+VersionNumber = Annotated[
+    int | None, Option("--version", metavar="N", help="Default: the present one.")
+]
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def versions(shared: Shared, name: Name) -> None:
+    """List a workflow's versions, newest first."""
+    with shared.client() as client:
+        found = client.code.versions(name)
+    rows = ([str(v.version), local_time(v.published_at), v.sha256[:12], _remark(v)] for v in found)
+    shared.answer(found, table(["VERSION", "PUBLISHED", "BUNDLE", "NOTE"], rows))
+
+
+def rollback(
+    shared: Shared,
+    name: Name,
+    version: Annotated[
+        int | None, Argument(metavar="[VERSION]", help="Default: the one before.")
+    ] = None,
+    restart: Restart = False,
+) -> None:
+    """Publish an earlier version's code again. Options that flags set stay."""
+    with shared.client() as client:
+        client.code.rollback(name, version, restart=restart)
+        workflow, current = client.workflow(name), client.code.versions(name)[0]
+    code = f"the code of version {current.same_as or current.version}"
+    shared.say(
+        f"{workflow.name} is at version {workflow.version} in {client.database}, with {code}."
+    )
+    shared.answer(workflow)
+
+
+def pull(
+    shared: Shared,
+    name: Name,
+    folder: Annotated[Path, Argument(metavar="DIR", help="No file in it is overwritten.")],
+    version: VersionNumber = None,
+) -> None:
+    """Write a workflow's exact sources into a folder."""
+    with shared.client() as client, progress_bar("Downloading") as show:
+        pulled = client.code.pull(name, folder, version, show)
+    lines = [f"Wrote version {pulled.version} of {pulled.workflow} to {folder}.\n"]
+    shared.answer(
+        pulled,
+        [
+            *lines,
+            *bundle_contents(pulled.files, ()),
+            f"\nTo publish it: {_publish_command(pulled)}",
+        ],
+    )
+
+
+def diff(
+    shared: Shared,
+    name: Name,
+    path: Source,
+    version: VersionNumber = None,
+    entry: Entry = None,
+    include: Include = None,
+) -> None:
+    """Show how local code differs from what is published."""
+    with shared.client() as client:
+        found = client.code.diff(name, path, version, entry=entry, include=include or ())
+    shared.answer(found, _coloured(found) if found else ["There is no difference."])
+
+
+def edit(
+    shared: Shared,
+    name: Name,
+    yes: Annotated[bool, Option("-y", "--yes", help="Save without asking.")] = False,
+    restart: Restart = False,
+) -> None:
+    """Open a workflow's sources in $VISUAL or $EDITOR, and save them back."""
+    folder = Path(tempfile.mkdtemp(prefix="aurora-edit-"))
+    with shared.client() as client:
+        try:
+            pulled = client.code.pull(name, folder)
+        except BaseException:
+            shutil.rmtree(folder)
+            raise
+        try:
+            _edit_and_save(shared, client, pulled, yes=yes, restart=restart)
+        except BaseException:
+            note(f"Your edit is kept in {folder}. To publish it: {_publish_command(pulled)}")
+            raise
+        shutil.rmtree(folder, ignore_errors=True)
+        shared.answer(client.workflow(pulled.workflow))
+
+
+def apply(
+    shared: Shared,
+    folder: Annotated[Path, Argument(metavar="DIR", help="Holds scripts, folders and bundles.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show what would change.")] = False,
+    prune: Annotated[
+        bool, Option("--prune", help="Delete every workflow that is not in DIR, with its history.")
+    ] = False,
+) -> None:
+    """Publish every workflow in a folder."""
+    with shared.client() as client:
+        applied = client.apply(folder, dry_run=dry_run, prune=prune)
+    changes = count(sum(a.action in ("created", "updated", "deleted") for a in applied), "workflow")
+    shared.say(f"{'Would change' if dry_run else 'Changed'} {changes} in {client.database}.")
+    note(*(f"{one.name}: {warning}" for one in applied for warning in one.warnings))
+    rows = ([one.name, one.action, str(one.version), one.path or ""] for one in applied)
+    shared.answer(applied, ["", *table(["NAME", "ACTION", "VERSION", "FROM"], rows)])
+
+
+def _edit_and_save(
+    shared: Shared, client: "Client", pulled: Pulled, *, yes: bool, restart: bool
+) -> None:
+    if len(pulled.files) > 1:
+        note(f"Its other files are in {pulled.folder}")
+    _run_editor(Path(pulled.folder, pulled.entry.partition(":")[0]))
+    if not (changes := client.code.changes(pulled)):
+        shared.say("Nothing was changed.")
+        return
+    shared.say(*_coloured(changes))
+    if not (yes or _confirm(f"Save {pulled.workflow} to {client.database}?")):
+        raise AuroraError("Nothing was saved.")
+    is_service = client.workflow(pulled.workflow).options["mode"] == "always"
+    if not (yes or restart or is_service) and any(
+        r.started_at for r in live_runs(client, pulled.workflow)
+    ):
+        restart = _confirm("It is running. Stop, update and restart it? Otherwise it may finish.")
+    version = client.code.save(pulled, restart=restart)
+    shared.say(f"Saved {pulled.workflow}, version {version}, to {client.database}.")
+
+
+def _run_editor(file: Path) -> None:
+    is_windows = sys.platform == "win32"
+    editor = (
+        os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if is_windows else "vi")
+    )
+    # The variable is a command line. The file's name, which is anyone's, never meets a shell.
+    program, *options = [word.strip('"') for word in shlex.split(editor, posix=not is_windows)]
+    if not (found := shutil.which(program)):
+        raise InputError(f"There is no editor {program!r}. Name one in the variable EDITOR.")
+    if exit_code := subprocess.call([found, *options, str(file)]):
+        raise AuroraError(f"The editor exited with code {exit_code}, so nothing was saved.")
+
+
+def _confirm(question: str) -> bool:
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _coloured(found: Sequence[Difference]) -> Lines:
+    lines = (line for difference in found for line in difference.diff.split("\n"))
+    return (styled(line, _DIFF_COLOURS.get(line[:1], "")) for line in lines)
+
+
+def _publish_command(pulled: Pulled) -> str:
+    words = ["aurora", "publish", pulled.folder, "--name", pulled.workflow, "--entry", pulled.entry]
+    return command_line(words)
+
+
+def _remark(version: VersionInfo) -> str:
+    same = f"as version {version.same_as}" if version.same_as else ""
+    return ", ".join(filter(None, ["current" * version.current, same]))

@@ -1,0 +1,130 @@
+"""A workflow's versions, and its sources on their way out and back in."""
+
+import glob
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from aurora_hosting.bundles.archive import SUFFIX, extract_sources
+from aurora_hosting.bundles.build import source_files
+from aurora_hosting.bundles.differences import differences
+from aurora_hosting.editing import Edit
+from aurora_hosting.errors import InputError, NotFoundError
+from aurora_hosting.instants import to_datetime
+from aurora_hosting.lookup import find_workflow
+from aurora_hosting.models import Difference, Pulled, VersionInfo
+from aurora_hosting.operations import publishing
+from aurora_hosting.operations.changes import edit_workflow, restart_outdated
+from aurora_hosting.store import bundles, versions
+from aurora_hosting.store.bundles import Progress
+from aurora_hosting.store.database import Database
+from aurora_hosting.store.versions import Version
+from aurora_hosting.store.workflows import WorkflowRecord
+
+
+class Code:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def versions(self, name: str) -> list[VersionInfo]:
+        """Newest first."""
+        workflow = find_workflow(self._database, name)
+        found = versions.history_of(self._database, workflow.id)
+        first = {version.sha256: version.number for _, version in found}
+        return [
+            VersionInfo(
+                version=version.number,
+                sha256=version.sha256,
+                published_at=to_datetime(at),
+                current=version.number == workflow.version.number,
+                same_as=first[version.sha256] if first[version.sha256] < version.number else None,
+            )
+            for at, version in found
+        ]
+
+    def rollback(self, name: str, version: int | None = None, *, restart: bool = False) -> int:
+        """Publish an earlier version's bundle again, and return the number that it gets."""
+        workflow = find_workflow(self._database, name)
+        if version is None and not (version := workflow.version.number - 1):
+            raise InputError(f"{workflow.name} has only one version.")
+        packages, _ = versions.packages_of(self._database, workflow.id, version)
+        edit = Edit(version=self._version(workflow, version), packages=packages)
+        saved = edit_workflow(self._database, workflow.name, edit)
+        restart_outdated(self._database, saved, is_asked=restart)
+        return saved.version.number
+
+    def pull(
+        self,
+        name: str,
+        folder: Path,
+        version: int | None = None,
+        on_progress: Progress | None = None,
+    ) -> Pulled:
+        """Write a version's exact sources into a folder. No file is overwritten."""
+        workflow = find_workflow(self._database, name)
+        wanted = self._version(workflow, version)
+        with tempfile.TemporaryDirectory(prefix="aurora-") as scratch:
+            bundle = Path(scratch, f"{wanted.number}{SUFFIX}")
+            bundles.download(self._database, wanted.sha256, bundle, on_progress)
+            manifest = extract_sources(bundle, Path(folder))
+        entry = ":".join(filter(None, [manifest.entry, manifest.function]))
+        return Pulled(workflow.name, wanted.number, str(folder), entry, list(manifest.files))
+
+    def diff(
+        self,
+        name: str,
+        path: Path,
+        version: int | None = None,
+        *,
+        entry: str | None = None,
+        include: Sequence[str] = (),
+    ) -> list[Difference]:
+        """From a version's sources to those that publishing `path` would take."""
+        with tempfile.TemporaryDirectory(prefix="aurora-") as scratch:
+            old, path = self.pull(name, Path(scratch, "old"), version), Path(path)
+            if path.suffix.lower() == SUFFIX and path.is_file():
+                folder = Path(scratch, "new")
+                new = {file: folder / file for file in extract_sources(path, folder).files}
+            else:
+                has_old_entry = (path / old.entry.partition(":")[0]).is_file()
+                new = source_files(path, entry or (old.entry if has_old_entry else None), include)
+            return differences({file: Path(old.folder, file) for file in old.files}, new)
+
+    def changes(self, pulled: Pulled) -> list[Difference]:
+        """What has been done to the files since they were pulled."""
+        folder, include = Path(pulled.folder), _still_wanted(pulled)
+        return self.diff(
+            pulled.workflow, folder, pulled.version, entry=pulled.entry, include=include
+        )
+
+    def save(self, pulled: Pulled, *, restart: bool = False) -> int:
+        """Publish pulled files, and return the version. Refused if another has come meanwhile."""
+        wanted = publishing.Publication(
+            Path(pulled.folder),
+            pulled.workflow,
+            pulled.entry,
+            _still_wanted(pulled),
+            based_on=pulled.version,
+        )
+        with tempfile.TemporaryDirectory(prefix="aurora-") as scratch:
+            drafted = publishing.draft(self._database, wanted, Path(scratch))
+            return publishing.store(
+                self._database, drafted, restart=restart
+            ).change.workflow.version.number
+
+    def _version(self, workflow: WorkflowRecord, number: int | None) -> Version:
+        if number is None:
+            return workflow.version
+        for _, version in versions.history_of(self._database, workflow.id):
+            if version.number == number:
+                return version
+        raise NotFoundError(
+            f"{workflow.name} has no version {number}. Its last is {workflow.version.number}."
+        )
+
+
+def _still_wanted(pulled: Pulled) -> list[str]:
+    """Globs for the files that were once included by name, which a folder would now leave out."""
+    folder = Path(pulled.folder)
+    dropped = set(pulled.files) - source_files(folder, pulled.entry).keys()
+    return [glob.escape(file) for file in sorted(dropped) if (folder / file).is_file()]
