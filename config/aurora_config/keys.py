@@ -31,6 +31,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Serilog": {"MinimumLevel": ("log_level",)},
 }
 PLACES = {f"{name}:{key}": place for name, keys in SECTIONS.items() for key, place in keys.items()}
+CONNECTION = "ConnectionStrings:Database"
 
 _SHARED_SECTIONS = ("ConnectionStrings", "Serilog")  # Other programs keep keys in these too.
 _SECTION_NAMES = {name.casefold(): name for name in SECTIONS}
@@ -43,11 +44,12 @@ def split_variable(name: str) -> tuple[str, ...]:
 
 
 def without_settings(environ: Mapping[str, str]) -> dict[str, str]:
-    """The environment less the variables of our sections, which hold the node's secrets."""
+    """The environment less the variables of our sections and libpq's password."""
     return {
         name: value
         for name, value in environ.items()
-        if not (len(path := split_variable(name)) > 1 and find_section(path))
+        if name != "PGPASSWORD"
+        and not (len(path := split_variable(name)) > 1 and find_section(path))
     }
 
 

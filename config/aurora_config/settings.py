@@ -10,9 +10,10 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from aurora_config.allowed_workflows import parse_allowed_workflows
 from aurora_config.connection import SqliteTarget, Target, parse_connection
 from aurora_config.errors import ConfigError
-from aurora_config.keys import PLACES, without_settings
+from aurora_config.keys import CONNECTION, PLACES, without_settings
 from aurora_config.platforms import data_folder
-from aurora_config.sources import Entry, choose_hostgroup, gather
+from aurora_config.profiles import Profiles
+from aurora_config.sources import Entry, choose_hostgroup, connection_source, gather
 from aurora_config.spelling import squash
 from aurora_config.tags import parse_tags
 
@@ -25,7 +26,6 @@ __all__ = [
     "without_settings",
 ]
 
-_CONNECTION = "ConnectionStrings:Database"
 _DAY = 86_400
 _PLACEMENTS = {"bestscore": "BestScore", "prefermaster": "PreferMaster"}
 _LOG_LEVELS = {
@@ -116,15 +116,29 @@ class Settings(BaseSettings):
 
 
 def load_settings(
-    *, config: Path | None = None, hostgroup: str | None = None, connection: str | None = None
+    *,
+    config: Path | None = None,
+    hostgroup: str | None = None,
+    connection: str | None = None,
+    profile: str | None = None,
 ) -> Settings:
-    """Defaults, then the files, the environment and these flags. Raises `ConfigError`."""
+    """Defaults, then the used profile, the files, the environment and these flags.
+
+    Raises `ConfigError`.
+    """
+    if connection is not None and profile is not None:
+        raise ConfigError("--db and --profile both name a database. Give one of them.")
     hostgroup = choose_hostgroup(hostgroup, os.environ)
     entries = gather(config, hostgroup, os.environ)
     values: dict[str, Any] = {"hostgroup": hostgroup}
     if connection is not None:
-        entries.pop(_CONNECTION, None)
+        entries.pop(CONNECTION, None)
         values["target"] = parse_connection(connection)
+    elif profile is not None:
+        entries.pop(CONNECTION, None)
+        values["target"] = Profiles.load().find(profile).unlock()
+    elif not connection_source(entries) and (used := Profiles.load().used):
+        values["target"] = used.unlock()
     for key, entry in entries.items():
         if (value := _prepare(key, entry)) is not None:
             *section, name = PLACES[key]
@@ -142,7 +156,7 @@ def _prepare(key: str, entry: Entry) -> object:
     value = entry.value.strip() if isinstance(entry.value, str) else entry.value
     if isinstance(value, bool):
         raise _wrong(key, entry, "It is not a switch, so true and false do not fit.")
-    if key == _CONNECTION and value is not None:
+    if key == CONNECTION and value is not None:
         # An empty one is refused too: falling back to SQLite would silently split a cluster.
         return _target(entry)
     if value == "" and key != "SchedulerOptions:CustomTags":
@@ -154,11 +168,11 @@ def _prepare(key: str, entry: Entry) -> object:
 
 def _target(entry: Entry) -> Target:
     if not isinstance(entry.value, str):
-        raise _wrong(_CONNECTION, entry, "Write the connection string as one text.")
+        raise _wrong(CONNECTION, entry, "Write the connection string as one text.")
     try:
         return parse_connection(entry.value, entry.folder)
     except ConfigError as error:
-        raise _wrong(_CONNECTION, entry, str(error)) from None
+        raise _wrong(CONNECTION, entry, str(error)) from None
 
 
 def _wrong(key: str, entry: Entry, cause: str) -> ConfigError:

@@ -9,7 +9,7 @@ from typing import Any
 
 from aurora_config.errors import ConfigError
 from aurora_config.json_file import Leaf, read_leaves
-from aurora_config.keys import find_key, find_section, meant_key, split_variable
+from aurora_config.keys import CONNECTION, find_key, find_section, meant_key, split_variable
 from aurora_config.spelling import nearest
 from aurora_config.tags import MAX_TAG_LENGTH
 
@@ -34,18 +34,28 @@ def choose_hostgroup(flag: str | None, environ: Mapping[str, str]) -> str | None
     return name or None
 
 
-def gather(
-    config: Path | None, hostgroup: str | None, environ: Mapping[str, str]
-) -> dict[str, Entry]:
-    """The winning entry for each `Section:Key` that is set anywhere."""
+def settings_files(config: Path | None, hostgroup: str | None) -> list[Path]:
     folder = config.parent if config else Path()
     files = [config] if config else _named(folder, "appsettings.json")
     if hostgroup:
         files += _named(folder, f"appsettings.{hostgroup}.json")
+    return files
+
+
+def gather(
+    config: Path | None, hostgroup: str | None, environ: Mapping[str, str]
+) -> dict[str, Entry]:
+    """The winning entry for each `Section:Key` that is set anywhere."""
     entries: dict[str, Entry] = {}
-    for file in files:
+    for file in settings_files(config, hostgroup):
         entries |= _from_file(file.absolute())
     return entries | _from_environment(environ)
+
+
+def connection_source(entries: Mapping[str, Entry]) -> str | None:
+    """Where the connection is set, if anywhere."""
+    entry = entries.get(CONNECTION)
+    return entry.source if entry and entry.value is not None else None
 
 
 def _named(folder: Path, name: str) -> list[Path]:

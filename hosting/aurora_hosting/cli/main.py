@@ -11,8 +11,11 @@ from aurora_hosting.cli.commands import (
     cluster,
     code,
     demo,
+    doctor,
+    profiles,
     runs,
     secrets,
+    service,
     state,
     workflows,
 )
@@ -97,6 +100,15 @@ add_command(_state, "list", state.list_entries)
 add_command(_state, "get", state.get)
 add_command(_state, "set", state.set_value)
 add_command(_state, "delete", state.delete)
+add_command(app, "doctor", doctor.doctor)
+_service = _add_group("service", "Run a node as a service of this machine.")
+add_command(_service, "install", service.install)
+add_command(_service, "health", service.health)
+_profile = _add_group("profile", "Remember connections by name.")
+add_command(_profile, "add", profiles.add)
+add_command(_profile, "list", profiles.list_profiles)
+add_command(_profile, "use", profiles.use)
+add_command(_profile, "remove", profiles.remove)
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from typer import Argument, Option
 
 from aurora_hosting.cli import output
+from aurora_hosting.cli.concealment import conceal_argument
 from aurora_hosting.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ def _value(metavar: str, description: str) -> Any:
 @dataclass(frozen=True)
 class Connection:
     db: Annotated[Text, _value("CONNECTION", "A connection string or URL.")] = None
+    profile: Annotated[Text, _value("NAME", "A connection from `aurora profile add`.")] = None
     config: Annotated[Path | None, _value("FILE", "In place of ./appsettings.json.")] = None
     hostgroup: Annotated[
         Text, _value("GROUP", "Also read appsettings.GROUP.json. A node gets the tag GROUP.")
@@ -47,9 +49,13 @@ class Connection:
         return replace(self, **{k: v for k, v in inherited.items() if vars(self)[k] is None})
 
     def settings(self) -> "Settings":
+        if self.db:
+            conceal_argument(self.db)
         from aurora_config.settings import load_settings
 
-        return load_settings(config=self.config, hostgroup=self.hostgroup, connection=self.db)
+        return load_settings(
+            config=self.config, hostgroup=self.hostgroup, connection=self.db, profile=self.profile
+        )
 
     def client(self) -> "Client":
         from aurora_hosting.client import Client

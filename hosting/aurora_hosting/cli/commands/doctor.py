@@ -1,0 +1,26 @@
+"""The command that checks a machine's set-up."""
+
+from pathlib import Path
+
+import typer
+
+from aurora_hosting.cli.options import Shared
+from aurora_hosting.cli.output import Line, Span
+
+_STYLES = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": "dim"}
+
+
+def doctor(shared: Shared) -> None:
+    """Check the settings, the database and this folder, and say how to fix what is wrong."""
+    from aurora_hosting.doctor.examination import examine
+
+    checks = examine(shared.settings, Path.cwd())
+    lines: list[Line] = []
+    for check in checks:
+        status = Span(f"{check.status:9}", _STYLES[check.status])
+        lines.append([status, Span(f"{check.name:14}", "bold"), Span(check.detail)])
+        if check.fix:
+            lines.append(f"{'':23}Fix: {check.fix}")
+    shared.answer(checks, lines)
+    if any(check.status == "failed" for check in checks):
+        raise typer.Exit(1)

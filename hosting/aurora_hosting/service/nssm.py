@@ -1,0 +1,110 @@
+"""A node as a Windows service, through NSSM. An account's password never passes through here."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from aurora_config.keys import without_settings
+from aurora_hosting.errors import AuroraError, InputError
+from aurora_hosting.service.plan import Plan
+
+_STANDARD_ERROR = 2
+_SKIP_WINDOW_MESSAGES = 6  # leaves Ctrl+C, and then the kill
+_OVERWRITE = 2
+_SYSTEM, _ADMINISTRATORS = "*S-1-5-18", "*S-1-5-32-544"
+_BUILT_IN = ("nt service\\", "nt authority\\", "localsystem")
+
+Command = list[str]
+
+
+def definition(plan: Plan) -> str:
+    return "\n".join(map(subprocess.list2cmdline, [_creation(plan), *_configuration(plan)]))
+
+
+def install(plan: Plan, *, replace: bool) -> None:
+    if not shutil.which("nssm"):
+        raise AuroraError("NSSM is not on the PATH. Install it with `winget install NSSM.NSSM`.")
+    configuration = _configuration(plan)
+    is_new = not _succeeds(["sc", "query", plan.name], subprocess.DEVNULL)
+    if not (is_new or replace):
+        raise InputError(f"The service {plan.name} exists. Give --replace, or another --name.")
+    _folder(plan).mkdir(parents=True, exist_ok=True)
+    if is_new:
+        _run(_creation(plan))
+    try:
+        for command in configuration:
+            _run(command)
+    except BaseException:
+        if is_new:  # or it would start at the next boot as LocalSystem
+            _succeeds(["nssm", "remove", plan.name, "confirm"])
+        raise
+
+
+def next_steps(plan: Plan) -> list[str]:
+    steps = []
+    if not plan.has_connection:
+        steps.append(
+            f"First set ConnectionStrings:Database in {_folder(plan) / 'appsettings.json'}, "
+            "or the node uses a SQLite file of its own."
+        )
+    account = _account(plan)
+    if not (account.lower().startswith(_BUILT_IN) or account.endswith("$")):
+        steps.append(f"Type the password of {account} in services.msc, under {plan.name}, Log On.")
+    return [*steps, f"nssm start {plan.name}"]
+
+
+def _creation(plan: Plan) -> Command:
+    return ["nssm", "install", plan.name, plan.command[0]]
+
+
+def _configuration(plan: Plan) -> list[Command]:
+    program, *arguments = plan.command
+    if "".join(arguments).count("%") > 1:
+        raise InputError("NSSM would read %...% in an option as a variable. Use a settings file.")
+    folder, account = _folder(plan), _account(plan)
+    values: list[tuple[object, ...]] = [
+        ("Application", program),
+        ("AppParameters", subprocess.list2cmdline(arguments)),
+        ("AppDirectory", folder),
+        ("Description", "Runs Aurora workflows."),
+        ("Start", "SERVICE_AUTO_START"),
+        ("AppExit", "Default", "Restart"),
+        ("AppRestartDelay", 5000),
+        ("AppStopMethodSkip", _SKIP_WINDOW_MESSAGES),
+        ("AppStopMethodConsole", plan.stop_seconds * 1000),
+        # A wrong setting is reported before the node's own log is open.
+        ("AppStderr", folder / "console.log"),
+        ("AppStderrCreationDisposition", _OVERWRITE),
+    ]
+    grants = [f"{_SYSTEM}:(OI)(CI)F", f"{_ADMINISTRATORS}:(OI)(CI)F"]
+    if account.lower() != "localsystem":
+        grants.append(account.removeprefix(".\\") + ":(OI)(CI)M")
+    return [
+        *(["nssm", "set", plan.name, *map(str, value)] for value in values),
+        # Unlike NSSM, sc takes an account without its password.
+        ["sc", "config", plan.name, "obj=", account],
+        # Every user may add files under ProgramData, and a settings file decides what code runs.
+        ["icacls", str(folder), "/inheritance:r", "/grant:r", *grants],
+    ]
+
+
+def _account(plan: Plan) -> str:
+    return plan.account or f"NT SERVICE\\{plan.name}"
+
+
+def _folder(plan: Plan) -> Path:
+    return Path(os.environ.get("PROGRAMDATA", r"C:\ProgramData"), "Aurora", plan.name)
+
+
+def _run(command: Command) -> None:
+    if not _succeeds(command):
+        raise AuroraError(
+            f"`{subprocess.list2cmdline(command)}` failed. "
+            "Use a terminal opened as administrator, and check the account's name."
+        )
+
+
+def _succeeds(command: Command, output: int = _STANDARD_ERROR) -> bool:
+    environment = without_settings(os.environ)
+    return subprocess.call(command, stdout=output, env=environment) == 0

@@ -1,0 +1,63 @@
+"""A node as a systemd unit: the project's unit file, with this machine's values."""
+
+import re
+from pathlib import Path
+
+from aurora_hosting.errors import AuroraError, InputError
+from aurora_hosting.service.plan import Plan
+
+UNITS = Path("/etc/systemd/system")
+
+_ACCOUNT = "aurora"
+_PACKAGED = Path(__file__).with_name("aurora-node.service")
+_IN_CHECKOUT = Path(__file__).parents[3] / "systemd" / _PACKAGED.name
+
+
+def definition(plan: Plan) -> str:
+    account = plan.account or _ACCOUNT
+    if not re.fullmatch(r"\w[\w.@-]*", account):
+        raise InputError(f"{account!r} is not an account's name. Give one such as {_ACCOUNT}.")
+    program, *arguments = plan.command
+    # systemd expands variables in the arguments only.
+    words = [program, *(argument.replace("$", "$$") for argument in arguments)]
+    values = {
+        "User": account,
+        "ExecStart": " ".join(map(_quoted, words)),
+        "TimeoutStopSec": plan.stop_seconds,
+    }
+    unit = (_PACKAGED if _PACKAGED.exists() else _IN_CHECKOUT).read_text(encoding="utf-8")
+    return re.sub(rf"(?m)^({'|'.join(values)})=.*", lambda key: f"{key[1]}={values[key[1]]}", unit)
+
+
+def install(plan: Plan, *, replace: bool) -> None:
+    file, unit = UNITS / f"{plan.name}.service", definition(plan)
+    if not UNITS.is_dir():
+        raise AuroraError(f"There is no {UNITS}, so no systemd. `--print` shows the unit.")
+    if file.exists() and file.read_bytes() != unit.encode() and not replace:
+        raise InputError(f"{file} exists and differs. Give --replace, or another --name.")
+    try:
+        file.write_text(unit, encoding="utf-8")
+    except PermissionError:
+        raise AuroraError(f"Cannot write {file}. Run this with sudo.") from None
+
+
+def next_steps(plan: Plan) -> list[str]:
+    account, steps = plan.account or _ACCOUNT, []
+    if not plan.has_connection:
+        steps.append(
+            f"# First set ConnectionStrings__Database in /etc/aurora/{plan.name}.env (mode 600), "
+            "or the node uses a SQLite file of its own."
+        )
+    return [
+        *steps,
+        f"id {account} || sudo useradd --system --home-dir /var/lib/{plan.name} {account}",
+        "sudo systemctl daemon-reload",
+        f"sudo systemctl enable {plan.name} && sudo systemctl restart {plan.name}",
+    ]
+
+
+def _quoted(word: str) -> str:
+    word = word.replace("%", "%%")
+    if re.fullmatch(r"[\w/.:=-]+", word):
+        return word
+    return '"{}"'.format(word.replace("\\", "\\\\").replace('"', '\\"'))
