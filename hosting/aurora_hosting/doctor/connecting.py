@@ -53,7 +53,7 @@ def _check_server(
 ) -> Iterator[Check]:
     refusal = None
     try:
-        diagnosis.clock(database)
+        diagnosis.session_of(database)
     except DatabaseUnavailableError as error:
         refusal = explain_refusal(target, " ".join(error.cause.split()))
     if refusal and refusal.name in ("settings", "driver"):
@@ -90,7 +90,7 @@ def check_sql_server_tls(target: SqlServerTarget, driver: str) -> Check:
 
 
 def _check_postgres_tls(database: Database, target: PostgresTarget) -> Check:
-    if diagnosis.is_encrypted(database):
+    if diagnosis.session_of(database).is_encrypted:
         return Check("tls", "ok", "Encrypted.")
     if _LOCAL_POSTGRES.match(target.describe()):
         return Check("tls", "ok", "Not encrypted, but the server is on this machine.")

@@ -49,7 +49,7 @@ def _checks(load_settings: Callable[[], Settings]) -> Iterator[Check]:
 
 def _check_clock(database: Database) -> Check:
     sent = time.time()
-    theirs = diagnosis.clock(database) / SECOND
+    theirs = diagnosis.session_of(database).now / SECOND
     ahead = min(max(theirs, sent), time.time()) - theirs  # the round trip is no offset
     detail = f"{abs(ahead):.1f} s {'behind' if ahead < 0 else 'ahead of'} the database's."
     if abs(ahead) < _NOTABLE_OFFSET:
@@ -64,7 +64,7 @@ def _check_contents(database: Database) -> Iterator[Check]:
         if revision == REVISION:
             diagnosis.try_rights(database)
     except DatabaseUnavailableError as error:
-        diagnosis.clock(database)  # raises if it was the link that failed
+        diagnosis.session_of(database)  # raises if it was the link that failed
         yield Check("rights", "failed", error.cause, _grant(database.address))
         return
     if revision == REVISION:
@@ -74,7 +74,7 @@ def _check_contents(database: Database) -> Iterator[Check]:
     elif revision:
         fix = "Upgrade aurora-hosting here." if revision > REVISION else "Run `aurora db upgrade`."
         yield Check("schema", "failed", f"Revision {revision}; this release needs {REVISION}.", fix)
-    elif diagnosis.may_create_schema(database):
+    elif diagnosis.session_of(database).may_create_tables:
         yield Check("rights", "ok", "It may create the tables.")
         fix = "Start a node, or run `aurora db upgrade`."
         yield Check("schema", "warning", "There are no tables yet.", fix)

@@ -1,20 +1,25 @@
 """Questions about a database that leave it as it is."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ClauseElement, Table, delete, false, insert, literal_column, select, update
+from sqlalchemy import Column, Table, delete, false, insert, select, text, update
 
-from aurora_config.connection import PostgresTarget, SqlServerTarget
+from aurora_config.connection import PostgresTarget, SqliteTarget, SqlServerTarget
 from aurora_config.odbc import choose_driver
 from aurora_hosting.errors import DatabaseUnavailableError
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.dialects.base import Address
-from aurora_hosting.store.statements import Statement, Step, Terms
+from aurora_hosting.store.statements import Builder, Statement, Step
 from aurora_schema.tables import metadata
+
+
+class Session(NamedTuple):
+    now: int
+    is_encrypted: bool  # only PostgreSQL tells every login
+    may_create_tables: bool
 
 
 def driver_of(address: Address) -> str:
@@ -41,50 +46,51 @@ def is_in_use(file: Path) -> bool:
         raise DatabaseUnavailableError(f"Cannot use {file}: {error}.", str(error)) from None
 
 
-def clock(database: Database) -> int:
-    return int(_value(database, lambda terms: select(terms.now)))
+def session_of(database: Database) -> Session:
+    [[(now, is_encrypted, may_create)]] = database.read(session_query(database.address))
+    return Session(now, bool(is_encrypted), bool(may_create))
 
 
-def is_encrypted(database: Database) -> bool:
-    """For PostgreSQL."""
-    return _holds(database, "(SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid())")
-
-
-def may_create_schema(database: Database) -> bool:
-    if isinstance(database.address.target, SqlServerTarget):
+def session_query(address: Address) -> Step:
+    is_encrypted, may_create = "1 = 0", "1 = 1"
+    if isinstance(address.target, SqlServerTarget):
         right = "HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'CREATE TABLE') = 1"
-        return _holds(database, f"IS_MEMBER('db_owner') = 1 OR {right}")
-    if isinstance(database.address.target, PostgresTarget):
-        on_schema = (
-            f"has_schema_privilege(to_regnamespace('\"{database.address.schema}\"'), 'CREATE')"
-        )
-        on_database = "has_database_privilege(current_database(), 'CREATE')"
-        return _holds(database, f"COALESCE({on_schema}, {on_database})")
-    return True
+        may_create = f"IS_MEMBER('db_owner') = 1 OR {right}"
+    elif isinstance(address.target, PostgresTarget):
+        is_encrypted = "(SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid())"
+        in_schema = f"has_schema_privilege(to_regnamespace('\"{address.schema}\"'), 'CREATE')"
+        may_create = f"COALESCE({in_schema}, has_database_privilege(current_database(), 'CREATE'))"
+    answers = [text(f"CASE WHEN {fact} THEN 1 ELSE 0 END") for fact in (is_encrypted, may_create)]
+    return Statement(lambda terms: select(terms.now, *answers))()
 
 
 def try_rights(database: Database) -> None:
     """Reads and writes no row of every table. Raises DatabaseUnavailableError if it may not."""
-    database.write([step for table in metadata.tables.values() for step in _empty_writes(table)])
+    tables = list(metadata.tables.values())
+    # SQLite has no rights by table, and an insert of no row still writes to its list of counters.
+    is_file = isinstance(database.address.target, SqliteTarget)
+    writes = [
+        *map(_delete, tables),
+        *map(_update, tables),
+        *map(_insert, [] if is_file else tables),
+    ]
+    database.write([Statement(write)() for write in writes])
 
 
-def _empty_writes(table: Table) -> Iterator[Step]:
-    column = next(column for column in table.c if column is not table.autoincrement_column)
+def _delete(table: Table) -> Builder:
+    return lambda terms: delete(table).where(false())
+
+
+def _update(table: Table) -> Builder:
+    column = _plain_column(table)
+    return lambda terms: update(table).values({column: column}).where(false())
+
+
+def _insert(table: Table) -> Builder:
+    column = _plain_column(table)
     no_rows = select(column).where(false())
-    yield _step(insert(table).from_select([column], no_rows, include_defaults=False).inline())
-    yield _step(update(table).values({column: column}).where(false()))
-    yield _step(delete(table).where(false()))
+    return lambda terms: insert(table).from_select([column], no_rows, include_defaults=False)
 
 
-def _step(sql: ClauseElement) -> Step:
-    return Statement(lambda terms: sql)()
-
-
-def _holds(database: Database, condition: str) -> bool:
-    answer: Any = literal_column(f"CASE WHEN {condition} THEN 1 ELSE 0 END")
-    return bool(_value(database, lambda terms: select(answer)))
-
-
-def _value(database: Database, build: Callable[[Terms], ClauseElement]) -> Any:
-    [[(value,)]] = database.read(Statement(build)())
-    return value
+def _plain_column(table: Table) -> Column[Any]:
+    return next(column for column in table.c if column is not table.autoincrement_column)
