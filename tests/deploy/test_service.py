@@ -98,7 +98,7 @@ def test_nssm_is_set_up_and_not_started(windows, monkeypatch):
     ran = [subprocess.list2cmdline(command) for command in windows.commands[1:]]
     assert ran == nssm.definition(plan).splitlines()
     assert "nssm set finance AppStopMethodConsole 45000" in ran
-    assert r"sc config finance obj= CORP\finance" in ran
+    assert r"sc.exe config finance obj= CORP\finance" in ran
     assert not any("start" in command for command in windows.commands)
     assert any("services.msc" in step for step in nssm.next_steps(plan))
 

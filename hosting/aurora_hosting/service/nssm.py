@@ -26,7 +26,7 @@ def install(plan: Plan, *, replace: bool) -> None:
     if not shutil.which("nssm"):
         raise AuroraError("NSSM is not on the PATH. Install it with `winget install NSSM.NSSM`.")
     configuration = _configuration(plan)
-    is_new = not _succeeds(["sc", "query", plan.name], subprocess.DEVNULL)
+    is_new = not _succeeds(["sc.exe", "query", plan.name], subprocess.DEVNULL)
     if not (is_new or replace):
         raise InputError(f"The service {plan.name} exists. Give --replace, or another --name.")
     _folder(plan).mkdir(parents=True, exist_ok=True)
@@ -83,7 +83,7 @@ def _configuration(plan: Plan) -> list[Command]:
     return [
         *(["nssm", "set", plan.name, *map(str, value)] for value in values),
         # Unlike NSSM, sc takes an account without its password.
-        ["sc", "config", plan.name, "obj=", account],
+        ["sc.exe", "config", plan.name, "obj=", account],
         # Every user may add files under ProgramData, and a settings file decides what code runs.
         ["icacls", str(folder), "/inheritance:r", "/grant:r", *grants],
     ]
