@@ -40,6 +40,11 @@ class Fault:
     target: str = "any"  # or "master", or "all"
     applies: Callable = lambda world: True
 
+    @property
+    def isolates(self):
+        """Whether it leaves a node out of touch while its runs are alive."""
+        return self.name.startswith(("cut-", "silence-", "stop-node", "stop-master", "stop-both"))
+
 
 def signal_node(number, world, machine, random):
     node = machine.node
@@ -179,9 +184,9 @@ FAULTS = [
     ),
     Fault("lose-power", lose_power, 3, "processes"),
     Fault("pause-cluster", lambda world, *_: pause(world.machines), 1.5, "processes", "all"),
-    _link("cut-link", partial(break_link, "cut"), 5),
+    _link("cut-link", partial(break_link, "cut"), 8),
     _link("cut-master", partial(break_link, "cut"), 3, "master"),
-    _link("silence-link", partial(break_link, "silence"), 5),
+    _link("silence-link", partial(break_link, "silence"), 8),
     _link("silence-master", partial(break_link, "silence"), 3, "master"),
     _link("lose-answers", lambda _, machine, random: lose_answers(machine.relay, random), 4),
     _link("lose-master-answers", lambda _, m, random: lose_answers(m.relay, random), 3, "master"),

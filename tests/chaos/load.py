@@ -35,7 +35,7 @@ KINDS = [
     Kind("quick", RETRIED, 55, batch=10),
     Kind("quick-unretried", UNRETRIED, 25, batch=10),
     Kind("slow", RETRIED, 2, lasting(4)),
-    Kind("long", RETRIED, 0.7, lasting(15)),
+    Kind("long", RETRIED | {"priority": 1}, 0.7, lasting(15)),
     Kind("slow-unretried", UNRETRIED, 1, lasting(3)),
     Kind("patient", UNRETRIED | {"lost_after": 10}, 0.5, lasting(3)),
     Kind("failing", RETRIED, 3, lambda random: {"failures": random.randint(1, 4)}),
@@ -49,7 +49,14 @@ KINDS = [
     Kind("every-second", RETRIED | {"cron": "* * * * * *", "missed": "all", "overlap": "queue"}),
     Kind("skipping", {"cron": "* * * * * *", "lost_after": 2, "parameters": {"seconds": 1.2}}),
     Kind("repeating", {"repeat": 0.2, "lost_after": 2, "parameters": {"seconds": 0.3}}),
-    Kind("service", {"always": True, "parameters": {"seconds": 8}}),
+    # These go before any backlog, so that a fault nearly always meets a run in mid-work.
+    *(
+        Kind(
+            f"service-{seconds}",
+            {"always": True, "priority": 2, "parameters": {"seconds": seconds}},
+        )
+        for seconds in (8, 15, 20, 30, 45, 60)
+    ),
 ]
 
 

@@ -50,6 +50,10 @@ class Machine:
         self.power = threading.Lock()  # held to keep a node that has exited from starting again
         self.keep_running()
 
+    @property
+    def has_joined(self):
+        return self.node.process.poll() is None and " joined " in self.node.output
+
     def keep_running(self):
         """What a service manager does."""
         if not self.power.acquire(blocking=False):

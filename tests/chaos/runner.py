@@ -36,7 +36,8 @@ def run_chaos(world, *, seed, faults, runs, nodes, only=()):
     load = Load(world.client, Random(f"load {seed}"))
     storm = Storm(world, Random(f"faults {seed}"), only)
     machines = [world.add_machine() for _ in range(nodes)]
-    until(lambda: all(" joined " in machine.node.output for machine in machines), 120)
+    until(lambda: all(machine.has_joined for machine in machines), 120)
+    until(lambda: world.marks.stat().st_size, 120, "the first run")
     with _in_background(_keep_running, machines):
         with _in_background(storm.rage, faults) as raging:
             # The starts keep pace with the faults, so that the last fault still meets a load.
@@ -94,7 +95,7 @@ def _settle(world, load):
 
     def all_are_active():
         active = {node.name for node in world.client.nodes() if node.state == "active"}
-        return all(m.name in active and " joined " in m.node.output for m in world.machines)
+        return all(m.name in active and m.has_joined for m in world.machines)
 
     def goes_on(name):
         return any(run.id > newest or not run.ended for run in world.client.runs(name, limit=1))

@@ -13,7 +13,7 @@ from tests.chaos.world import DATABASE_AWAY
 
 MEAN_GAP = 0.8
 MOST_AT_ONCE = 4
-LARGEST_BACKLOG = 800
+LARGEST_BACKLOG = 600
 LONGEST_LULL = 10
 
 
@@ -44,10 +44,9 @@ class Storm:
             while self.counts.total() < count and not stop.is_set():
                 [fault] = self._random.choices(self._faults, weights)
                 random = Random(self._random.random())
-                # Most lengths are near the lease, where the close calls are.
-                seconds = LEASE * random.triangular(0, 2.6, 1.1)
+                seconds = _length(fault, random)
                 stop.wait(random.uniform(0, 2 * MEAN_GAP))
-                self._let_backlog_shrink(stop)
+                self._let_cluster_catch_up(stop)
                 machine, parts = self._reserve(fault, random)
                 struck = threading.Event()
                 job = pool.submit(self._strike, fault, machine, parts, seconds, random, struck)
@@ -56,15 +55,22 @@ class Storm:
             for job in active:
                 job.result()
 
-    def _let_backlog_shrink(self, stop):
-        """On a slow machine, most runs would otherwise execute only after the last fault."""
+    def _let_cluster_catch_up(self, stop):
+        """Else, on a slow machine, faults would meet only queued runs and starting nodes."""
         deadline = time.monotonic() + LONGEST_LULL
         with suppress(*DATABASE_AWAY):
-            while self._world.count_live() > LARGEST_BACKLOG and time.monotonic() < deadline:
+            while self._is_behind() and time.monotonic() < deadline:
                 stop.wait(0.3)
+
+    def _is_behind(self):
+        starting = sum(not machine.has_joined for machine in self._world.machines)
+        return starting > 1 or self._world.count_live() > LARGEST_BACKLOG
 
     def _reserve(self, fault, random):
         machines = random.sample(self._world.machines, len(self._world.machines))
+        if fault.isolates:  # which tests nothing on a node that is idle
+            marks = self._world.latest_marks()
+            machines.sort(key=lambda machine: -marks.count(f" {machine.name} "))
         with self._changed:
             while True:
                 master = self._world.master() if fault.target == "master" else None
@@ -94,3 +100,10 @@ class Storm:
     def _note(self, text):
         with (self._world.folder / "faults").open("a") as file:
             print(f"{time.monotonic():.3f} {time.time():.3f} {text}", file=file)
+
+
+def _length(fault, random):
+    """Near the lease, where the close calls are, or long enough for another attempt to begin."""
+    if fault.isolates and random.random() < 0.5:
+        return LEASE * random.uniform(2.5, 4)
+    return LEASE * random.triangular(0, 2.2, 1)

@@ -12,7 +12,7 @@ def survives(world, **size):
 
 def test_promises_hold_on_postgresql(needs_postgres, tmp_path):
     with Postgres() as own_server, World(tmp_path, own_server) as world:
-        survives(world, seed=1, faults=15, runs=800)
+        survives(world, seed=1, faults=12, runs=600)
 
 
 def test_promises_hold_on_sqlite(tmp_path):

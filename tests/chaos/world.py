@@ -69,6 +69,11 @@ class World:
                 return next(machine for machine in self.machines if machine.name == name)
         return None
 
+    def latest_marks(self):
+        with self.marks.open("rb") as file:
+            file.seek(max(self.marks.stat().st_size - 4096, 0))
+            return file.read().decode()
+
     def processes(self):
         """All that the machines started, whoever their parent is now."""
         return [
