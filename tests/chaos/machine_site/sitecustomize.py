@@ -35,32 +35,38 @@ def never_freeze():
 
 def accept_stale_claims():
     from aurora_hosting.node.worker import Worker
-    from aurora_hosting.store import attempts
+    from aurora_hosting.store import endings
     from aurora_schema.tables import runs
 
-    checked = attempts._claims
+    checked = endings.claims
 
     def unchecked(terms, **more):
         given, owned = checked(terms, **more)
         return given, owned | ((runs.c.id == given.c.id) & runs.c.node_id.is_not(None))
 
-    replace(attempts, "_claims", unchecked)
+    replace(endings, "claims", unchecked)
     replace(Worker, "_disown", lambda *_: None)
 
 
 def replace(owner, name, value):
-    if not hasattr(owner, name):
-        sys.exit(f"{owner.__name__}.{name} is gone. Update {__file__}.")
+    getattr(owner, name)  # it may have been renamed
     setattr(owner, name, value)
 
 
-if "aurora_hosting.supervisor.main" in sys.orig_argv:
-    use_own_locks()
-    if "CHAOS_KEEP_PRIORITY" in os.environ:
-        keep_priority()
-elif "aurora_hosting.cli.node_command" in sys.orig_argv:
-    use_own_locks()
-    if "faketime" in os.environ.get("LD_PRELOAD", ""):
-        confine_faketime()
-    if SABOTAGE:
-        globals()[SABOTAGE]()
+def adapt():
+    if "aurora_hosting.supervisor.main" in sys.orig_argv:
+        use_own_locks()
+        if "CHAOS_KEEP_PRIORITY" in os.environ:
+            keep_priority()
+    elif "aurora_hosting.cli.node_command" in sys.orig_argv:
+        use_own_locks()
+        if "faketime" in os.environ.get("LD_PRELOAD", ""):
+            confine_faketime()
+        if SABOTAGE:
+            globals()[SABOTAGE]()
+
+
+try:
+    adapt()
+except Exception as error:  # Python would go on without it
+    sys.exit(f"{__file__} no longer fits the product: {error!r}")
