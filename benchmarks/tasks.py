@@ -1,0 +1,77 @@
+"""Saved tasks beside DBOS's steps, and the cost of replays and waits: python -m benchmarks.tasks"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing, contextmanager
+
+from benchmarks.contenders.base import JOBS
+from benchmarks.measures import spread
+from tests.rigs.cluster import Cluster, Place
+from tests.rigs.postgres import Postgres
+from tests.rigs.waiting import until
+
+ROUNDS = 3
+STEPS = 2000
+MANY = 10_000
+
+
+@contextmanager
+def aurora(connection):
+    with tempfile.TemporaryDirectory() as folder, closing(Cluster(Place(connection), folder)) as cluster:
+        cluster.client.publish(JOBS / "aurora_tasks.py")
+        node = cluster.start_node("bench")
+        cluster.finished(cluster.client.start("steps", count=100))
+        yield cluster, node.handle
+
+
+def our_rate(connection):
+    with aurora(connection) as (cluster, _):
+        return STEPS / cluster.finished(cluster.client.start("steps", count=STEPS)).result
+
+
+def their_rate(connection):
+    output = subprocess.check_output([sys.executable, JOBS / "dbos_steps.py", connection, str(STEPS)])
+    return STEPS / float(output.split()[-1])
+
+
+def idle_cost(node, seconds=10):
+    """The share of a core that the node and its helpers use, and how many they are."""
+    time.sleep(2)
+    family = [node, *node.children(recursive=True)]
+    before = sum(sum(process.cpu_times()[:2]) for process in family)
+    time.sleep(seconds)
+    used = sum(sum(process.cpu_times()[:2]) for process in family) - before
+    return f"{used / seconds:.1%} of a core, {len(family)} processes"
+
+
+def replay_and_waits(connection):
+    with aurora(connection) as (cluster, node):
+        client = cluster.client
+        run = cluster.reached(client.start("steps", count=MANY, waits=True), "Waiting", timeout=300)
+        print(f"A replay of {MANY:,} tasks: {cluster.finished(client.signal(run, 'go')).result:.2f} s")
+        print("Idle:", idle_cost(node))
+        last = client.start_many("steps", [{"count": 0, "waits": True}] * MANY)[-1]
+        cluster.reached(last, "Waiting", timeout=1200)
+        until(lambda: client.workflow("steps").status == "Waiting")
+        print(f"Idle with {MANY:,} runs waiting:", idle_cost(node))
+
+
+def main():
+    print("| Saved steps a second | Aurora | DBOS | Aurora / DBOS |\n|---|---|---|---|")
+    with Postgres() as postgres, tempfile.TemporaryDirectory() as folder:
+        places = {
+            "PostgreSQL": postgres.new_database,
+            "SQLite": lambda: f"sqlite:///{tempfile.mkdtemp(dir=folder)}/bench.db",
+        }
+        for name, new in places.items():
+            pairs = [(our_rate(new()), their_rate(new())) for _ in range(ROUNDS)]
+            rates = " | ".join(spread(values) for values in zip(*pairs, strict=True))
+            print(f"| {name} | {rates} | {spread([a / b for a, b in pairs], 2)} |")
+        if "--rates-only" not in sys.argv:
+            replay_and_waits(postgres.new_database())
+
+
+if __name__ == "__main__":
+    main()
