@@ -60,8 +60,11 @@ def single_instances_do_not_overlap(evidence):
 def retries_bound_executions(evidence):
     for run in evidence.runs.values():
         allowed = evidence.options[run.workflow].retries + 1
-        attempts = [execution.attempt for execution in evidence.executions.get(run.id, [])]
-        if len(set(attempts)) < len(attempts) or not max([0, *attempts]) <= run.attempt <= allowed:
+        executions = evidence.executions.get(run.id, [])
+        attempts = [execution.attempt for execution in executions]
+        # Only an execution that came to a wait may be followed by another of its attempt.
+        unwaiting = [one for one, then in pairwise(executions) if one.attempt == then.attempt and "waits" not in one.events]
+        if unwaiting or not max([0, *attempts]) <= run.attempt <= allowed:
             yield f"run {run.id} is at attempt {run.attempt} of {allowed}, and began {attempts}"
 
 
@@ -76,8 +79,23 @@ def endings_are_true(evidence):
                 yield f"run {run.id} failed with a retry left, or without a cause: {run.error}"
         elif run.status == "Cancelled":
             was_stopped = run.error == "The workflow was stopped." and run.schedule_id
-            if not was_stopped and run.id not in evidence.receipts.cancels:
+            with_parent = run.error == "Its parent was cancelled." and _parent(run) in evidence.receipts.cancels
+            if not (was_stopped or with_parent) and run.id not in evidence.receipts.cancels:
                 yield f"run {run.id} is Cancelled, and nobody asked for that: {run.error}"
+
+
+def replays_agree(evidence):
+    """No finished task is repeated, no child is started twice, and no effect is made twice."""
+    for run_id, executions in evidence.executions.items():
+        for event in {event for each in executions for event in each.events if "settled" in event}:
+            if len(seen := {each.events[event] for each in executions if event in each.events}) > 1:
+                yield f"run {run_id} saw {sorted(seen)} as {event}"
+    for parent, children in _grouped(evidence.runs.values(), _parent).items():
+        if parent and len(children) > 1:
+            yield f"run {parent} started the children {[child.id for child in children]}"
+    for run in evidence.runs.values():
+        if "AssertionError" in (run.error or ""):
+            yield f"run {run.id} failed a check of its own"
 
 
 def every_run_ends(evidence):
@@ -116,6 +134,7 @@ CHECKS = [
     single_instances_do_not_overlap,
     retries_bound_executions,
     endings_are_true,
+    replays_agree,
     every_run_ends,
     lines_are_stored_once,
     each_epoch_has_one_master,
@@ -126,6 +145,10 @@ CHECKS = [
 def check(evidence):
     """The breaches, by the name of the check that found them."""
     return {each.__name__: found for each in CHECKS if (found := list(each(evidence)))}
+
+
+def _parent(run):
+    return json.loads(run.parameters).get("parent")
 
 
 def _grouped(items, key):
@@ -146,4 +169,4 @@ def _overlaps(executions):
 
 def _finisher(evidence, run):
     executions = evidence.executions.get(run.id, [])
-    return next((e for e in executions if e.attempt == run.attempt and "end" in e.events), None)
+    return next((e for e in reversed(executions) if e.attempt == run.attempt and "end" in e.events), None)

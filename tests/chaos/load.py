@@ -22,7 +22,7 @@ def lasting(longest, **more):
 class Kind:
     name: str
     options: dict
-    share: float = 0  # of the starts; a workflow without any has a schedule
+    share: float = 0  # of the starts; a workflow without any has a schedule or a parent
     parameters: Callable = lambda random: {}
     source: str = "steady.py"
     batch: int = 1
@@ -46,6 +46,8 @@ KINDS = [
     Kind("cancelled", RETRIED, 2, lasting(2), cancelled=0.9),
     Kind("chatty", RETRIED, 2, lasting(2, lines=40)),
     Kind("daemonising", RETRIED, 1, lasting(2), source="daemonising.py"),
+    Kind("durable", RETRIED, 1, lasting(5), source="durable.py", cancelled=0.1),
+    Kind("child", RETRIED, source="child.py"),
     Kind("every-second", RETRIED | {"cron": "* * * * * *", "missed": "all", "overlap": "queue"}),
     Kind("skipping", {"cron": "* * * * * *", "lost_after": 2, "parameters": {"seconds": 1.2}}),
     Kind("repeating", {"repeat": 0.2, "lost_after": 2, "parameters": {"seconds": 0.3}}),
@@ -73,7 +75,7 @@ class Receipts:
 class Load:
     def __init__(self, client, random):
         self.receipts = Receipts()
-        self.scheduled = [kind.name for kind in KINDS if not kind.share]
+        self.scheduled = [kind.name for kind in KINDS if not kind.share and kind.name != "child"]
         self._client = client
         self._random = random
         self._tickets = itertools.count(1)
