@@ -19,7 +19,10 @@ MANY = 10_000
 
 @contextmanager
 def aurora(connection):
-    with tempfile.TemporaryDirectory() as folder, closing(Cluster(Place(connection), folder)) as cluster:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(Cluster(Place(connection), folder)) as cluster,
+    ):
         cluster.client.publish(JOBS / "aurora_tasks.py")
         node = cluster.start_node("bench")
         cluster.finished(cluster.client.start("steps", count=100))
@@ -32,7 +35,9 @@ def our_rate(connection):
 
 
 def their_rate(connection):
-    output = subprocess.check_output([sys.executable, JOBS / "dbos_steps.py", connection, str(STEPS)])
+    output = subprocess.check_output(
+        [sys.executable, JOBS / "dbos_steps.py", connection, str(STEPS)]
+    )
     return STEPS / float(output.split()[-1])
 
 
@@ -50,7 +55,9 @@ def replay_and_waits(connection):
     with aurora(connection) as (cluster, node):
         client = cluster.client
         run = cluster.reached(client.start("steps", count=MANY, waits=True), "Waiting", timeout=300)
-        print(f"A replay of {MANY:,} tasks: {cluster.finished(client.signal(run, 'go')).result:.2f} s")
+        print(
+            f"A replay of {MANY:,} tasks: {cluster.finished(client.signal(run, 'go')).result:.2f} s"
+        )
         print("Idle:", idle_cost(node))
         last = client.start_many("steps", [{"count": 0, "waits": True}] * MANY)[-1]
         cluster.reached(last, "Waiting", timeout=1200)

@@ -1,13 +1,14 @@
 """Calls to the node that are answered at once."""
 
 import json
+import os
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from aurora_workflows import _runtime
 from aurora_workflows._errors import WorkflowError
 from aurora_workflows._json_values import to_json_value
-from aurora_workflows._steps import NOW, SEND
+from aurora_workflows._steps import NOW, SEND, STATE
 
 SIZE_LIMIT = 1024 * 1024
 
@@ -23,11 +24,13 @@ def to_json(value: object, what: str) -> str:
 
 
 def saved_call(kind: str, name: str, *arguments: Any, only_reads: bool = False) -> Any:
-    """Made once, however often the run is replayed. Inside a task, a read is made afresh."""
+    """Made once, however often the run is replayed. Inside a task, reads and state are not."""
     runtime = _runtime.required(name)
     if only_reads and runtime.scope.frame:
         return json.loads(runtime.backend.call(kind, None, *arguments))
-    step = runtime.reserve(kind, name, "", arguments)
+    # A task that tries again must find and change the state anew, as when it takes a lock.
+    afresh = os.urandom(8).hex() if kind == STATE and runtime.scope.frame else ""
+    step = runtime.reserve(kind, name, afresh, arguments)
     if saved := runtime.saved(step):
         return json.loads(saved[1])
     answer = runtime.backend.call(kind, tuple(step), *arguments)

@@ -62,7 +62,11 @@ class Fingerprint:
         if hasattr(value, "__self__") and hasattr(value, "__func__"):
             return self._of((value.__self__, value.__func__), deep)
         if callable(value) and hasattr(value, "__qualname__"):
-            return getattr(value, "_identity", None) or identity_of(value)
+            if identity := getattr(value, "_identity", None):  # a task
+                return str(identity)
+            hidden = changeable_parts(value)
+            self.has_objects |= bool(hidden)
+            return identity_of(value) + (self._of(hidden, deep) if deep else "")
         is_value = kind.__module__.partition(".")[0] in _VALUE_MODULES
         if not is_value and not any(hasattr(kind, sign) for sign in _VALUE_SIGNS):
             self.has_objects = True
@@ -84,14 +88,30 @@ class Fingerprint:
 
 def identity_of(function: Any) -> str:
     """Tells apart functions that one definition made, by the simple values that they enclose."""
+    fixed = [value for value in _enclosed(function) if _is_fixed(value)]
+    code = getattr(function, "__code__", None)
+    # Lambdas share their name.
+    place = code and code.co_name == "<lambda>" and [*code.co_positions()]
+    module = getattr(function, "__module__", None)
+    return digest(module, function.__qualname__, place, fixed and Fingerprint(fixed).exact)
+
+
+def changeable_parts(function: Any) -> list[Any]:
+    """What it encloses that its identity leaves out."""
+    return [value for value in _enclosed(function) if not _is_fixed(value)]
+
+
+def _enclosed(function: Any) -> list[Any]:
     enclosed = list(getattr(function, "__defaults__", None) or ())
+    enclosed += (getattr(function, "__kwdefaults__", None) or {}).values()
     for cell in getattr(function, "__closure__", None) or ():
         try:  # noqa: SIM105
             enclosed.append(cell.cell_contents)
         except ValueError:
             pass  # not yet assigned
-    fixed = [value for value in enclosed if _is_fixed(value)]
-    return digest(function.__module__, function.__qualname__, fixed and Fingerprint(fixed).exact)
+    if type(function).__name__ == "builtin_function_or_method":
+        enclosed.append(function.__self__)
+    return enclosed
 
 
 def _is_fixed(value: object) -> bool:
@@ -99,4 +119,8 @@ def _is_fixed(value: object) -> bool:
     if isinstance(value, tuple | frozenset):
         return all(map(_is_fixed, value))
     is_immutable = module in _VALUE_MODULES - {"builtins", "collections"}
-    return type(value) in _SIMPLE or is_immutable or hasattr(type(value), "_member_map_")
+    return (
+        type(value) in (*_SIMPLE, type(copyreg))
+        or is_immutable
+        or hasattr(type(value), "_member_map_")
+    )

@@ -28,6 +28,7 @@ class Scope:
         self.thread = thread  # the one whose waits may give up the process
         self.counts: dict[str, int] = {}
         self.strands: dict[str, object] = {}
+        self.closures: dict[str, object] = {}
 
 
 scopes: ContextVar[Scope | None] = ContextVar("aurora_scope", default=None)
@@ -45,10 +46,14 @@ class Runtime:
         self._saved: dict[str, tuple[str, str | None]] = {}
         self._doubts: dict[str, set[str]] = {}  # saved keys that no call has claimed yet
         self._remembered: set[str] = set()
+        self._unfinished: set[str] = set()  # known calls that have no saved result
         self._warned: set[str] = set()
         after = ""
         while backend.has_history and (page := backend.call("journal", after)):
             for after, status, doubt, result in page:
+                if not status:
+                    self._unfinished.add(after)
+                    continue
                 self._saved[after] = status, result
                 if doubt:
                     self._doubts.setdefault(doubt, set()).add(after)
@@ -57,15 +62,17 @@ class Runtime:
     def scope(self) -> Scope:
         return scopes.get() or self.root
 
-    def reserve(self, kind: str, name: str, identity: str, arguments: object) -> Step:
-        """The step that this call is."""
+    def reserve(
+        self, kind: str, name: str, identity: str, arguments: object, enclosed: object = None
+    ) -> Step:
+        """The step that this call is. `enclosed` stands for what its identity cannot cover."""
         scope, mark = self.scope, Fingerprint(arguments)
         base = digest(scope.key, kind, identity, mark.shape if kind == BRANCH else mark.exact)
         doubt = digest(scope.key, identity, mark.shape) if mark.has_objects else None
         with self.lock:
             count = scope.counts[base] = scope.counts.get(base, 0) + 1
             key = f"{base}{count:x}"
-            if kind == TASK and (cause := self._ambiguity(scope, base, mark)):
+            if kind == TASK and (cause := self._ambiguity(scope, base, mark, enclosed)):
                 self._refuse_if_saved(name, cause, f"{base}1", base)
                 doubt = base
             elif base in self._doubts:
@@ -82,7 +89,7 @@ class Runtime:
             return status, result or self.backend.call("result", step.key)
         if step.key in self._remembered:
             return COMPLETED, self.backend.call("result", step.key)
-        if step.doubt and self._doubts.get(step.doubt):
+        if step.doubt and self._doubts.get(step.doubt) and step.key not in self._unfinished:
             raise ReplayError(
                 f"The task {step.name} gets an object that differs from those in its saved "
                 f"calls, so it is unclear whether this call has finished. {_HINT.format(step.name)}"
@@ -94,12 +101,16 @@ class Runtime:
         if step.parent:
             self._remembered.add(step.key)
 
-    def _ambiguity(self, scope: Scope, base: str, mark: Fingerprint) -> str | None:
+    def _ambiguity(
+        self, scope: Scope, base: str, mark: Fingerprint, enclosed: object
+    ) -> str | None:
         if mark.opaque:
             return f"gets a {mark.opaque}, which cannot be compared with an earlier one"
         strand = _strand()
         if scope.strands.setdefault(base, strand) != strand:
             return "is called alike from two threads or coroutines, whose order may change"
+        if enclosed and scope.closures.setdefault(base, enclosed) != enclosed:
+            return "is defined more than once around different objects, and is called alike"
         return None
 
     def _refuse_if_saved(self, name: str, cause: str, key: str, base: str) -> None:

@@ -28,6 +28,7 @@ else:
 
 TASK, SLEEP, SIGNAL, CHILD = "task", "sleep", "signal", "child"  # the last three wait
 START, SEND, STATE, NOW = "start", "send", "state", "now"
+SECRET = "secret"  # only notes that the run has read it
 BRANCH = "branch"  # only names a scope
 PROGRESS = "progress"  # of the run itself; it never ends
 RUNNING, WAITING, COMPLETED, ERROR = "Running", "Waiting", "Completed", "Error"
@@ -42,7 +43,7 @@ class Backend:
     operation takes a step that is not None, it saves its answer as that step's result, in the same
     transaction as its effect.
 
-        journal(after_key)      [(key, status, doubt, result or None if it is long)], a page
+        journal(after_key)      [(key, status or None if nothing is saved, doubt, result if short)]
         result(key)             a saved result
         save(step)              None, once it is durable
         wait(step, seconds or None, signal name or child id or None, lends_slot)

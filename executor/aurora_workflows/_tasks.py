@@ -11,7 +11,7 @@ from typing import Any, Generic, ParamSpec, TypeVar, cast, overload
 
 from aurora_workflows import _pickles, _runtime, _task_output
 from aurora_workflows._context import context
-from aurora_workflows._fingerprint import identity_of
+from aurora_workflows._fingerprint import changeable_parts, identity_of
 from aurora_workflows._runtime import Runtime, Scope, scopes
 from aurora_workflows._steps import COMPLETED, ERROR, PROGRESS, TASK, Step, shorten
 from aurora_workflows.durations import parse_duration
@@ -78,6 +78,13 @@ class Frame:
         self._runtime.backend.call("save", ended)
 
 
+class _Objects(list[Any]):
+    """Equal to another only if it holds the very same objects."""
+
+    def __ne__(self, other: Any) -> bool:
+        return [*map(id, self)] != [*map(id, other)]
+
+
 class Task(Generic[P, R_co]):
     """Outside a run, as in a unit test, calling it just calls the function."""
 
@@ -88,6 +95,7 @@ class Task(Generic[P, R_co]):
         self._function = function
         self._name = function.__name__
         self._identity = identity_of(function)
+        self._enclosed = _Objects(changeable_parts(function))
         self._retries, self._retry_delay, self._timeout = retries, retry_delay, timeout
         self._key: str | None = None
         self._is_async = _is_async(function)
@@ -122,7 +130,7 @@ class Task(Generic[P, R_co]):
         function = runtime.backend.function_for(self._name, self._function)
         owner = self._function.__self__ if isinstance(self._function, MethodType) else None
         arguments = (owner, args, kwargs) if self._key is None else self._key
-        step = runtime.reserve(TASK, self._name, self._identity, arguments)
+        step = runtime.reserve(TASK, self._name, self._identity, arguments, self._enclosed)
         run = self._run_async if self._is_async else self._run
         return lambda: run(runtime, step, lambda: function(*args, **kwargs))
 

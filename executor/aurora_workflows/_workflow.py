@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         retry_delay: Duration
         timeout: Duration
         lost_after: Duration
+        deadline: Duration
         memory: str | int
         concurrency: int
         title: str

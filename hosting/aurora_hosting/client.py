@@ -19,7 +19,7 @@ from aurora_hosting.editing import (
 )
 from aurora_hosting.errors import AuroraError, DatabaseUnavailableError, InputError, NotFoundError
 from aurora_hosting.log_reader import LogReader
-from aurora_hosting.lookup import LARGEST_ID, find_live_run, find_run, find_workflow
+from aurora_hosting.lookup import check_count, find_live_run, find_run, find_workflow
 from aurora_hosting.models import (
     Applied,
     Attempt,
@@ -56,6 +56,7 @@ from aurora_hosting.store.workflows import WorkflowRecord
 from aurora_hosting.wording import nearest
 
 if TYPE_CHECKING:
+    from aurora_hosting.operations.alerts import Alerts
     from aurora_hosting.operations.code import Code
     from aurora_hosting.operations.secrets import Secrets
 
@@ -93,6 +94,12 @@ class Client:
     def _store(self) -> Database:
         migration.prepare(self._link, upgrade=False)
         return self._link
+
+    @property
+    def alerts(self) -> "Alerts":
+        from aurora_hosting.operations.alerts import Alerts
+
+        return Alerts(self._store, self._settings)
 
     @property
     def code(self) -> "Code":
@@ -277,7 +284,7 @@ class Client:
             self._store,
             workflow.id if workflow else None,
             statuses[status.lower()] if status else None,
-            _count("--limit", limit, 1),
+            check_count("--limit", limit, 1),
         )
         return Describer(self._store, workflow).runs(found)
 
@@ -288,10 +295,12 @@ class Client:
     def tasks(self, run: Run | int, limit: int = 1000) -> list[Task]:
         """Its last tasks, waits and other saved steps, oldest first."""
         run = find_run(self._store, run)
-        return steps.newest_tasks(self._store, run.id, _count("--limit", limit, 1))
+        return steps.newest_tasks(self._store, run.id, check_count("--limit", limit, 1))
 
     def children(self, run: Run | int, limit: int = 1000) -> Runs:
-        found = history.children(self._store, find_run(self._store, run).id, limit)
+        found = history.children(
+            self._store, find_run(self._store, run).id, check_count("--limit", limit, 1)
+        )
         return Describer(self._store).runs(found)
 
     def logs(
@@ -310,7 +319,7 @@ class Client:
         )
         if attempt is not None and not 0 < attempt <= run.attempt:
             raise InputError(f"Run {run.id} has no attempt {attempt}. Its last is {run.attempt}.")
-        reader = LogReader(self._store, run.id, attempt, tail and _count("--tail", tail, 0))
+        reader = LogReader(self._store, run.id, attempt, tail and check_count("--tail", tail, 0))
         return self._follow(run, reader) if follow else reader.new_lines()
 
     def workflow(self, name: str) -> Workflow:
@@ -326,7 +335,7 @@ class Client:
     def skips(self, name: str, limit: int = 10) -> list[Skip]:
         """Due times that made no run, newest first."""
         workflow = find_workflow(self._store, name)
-        return history.newest_skips(self._store, workflow.id, _count("--limit", limit, 1))
+        return history.newest_skips(self._store, workflow.id, check_count("--limit", limit, 1))
 
     def nodes(self) -> list[Node]:
         return Describer(self._store).nodes()
@@ -383,9 +392,3 @@ def _pauses(timeout: float | None) -> Iterator[bool]:
     while (waited := time.monotonic() - started) < (math.inf if timeout is None else timeout):
         time.sleep(min(0.002 + waited / 10, 0.2))
         yield True
-
-
-def _count(flag: str, value: int, lowest: int) -> int:
-    if value < lowest:
-        raise InputError(f"{flag} must be at least {lowest}, not {value}.")
-    return min(value, LARGEST_ID)

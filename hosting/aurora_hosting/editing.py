@@ -55,7 +55,8 @@ def source_of(path: Path) -> str:
     """Where code came from. Inside a repository it is the same for every checkout."""
     path = path.resolve()
     root = next((folder for folder in [path, *path.parents] if (folder / ".git").exists()), None)
-    return (path.relative_to(root.parent) if root else path).as_posix()
+    text = (path.relative_to(root.parent) if root else path).as_posix()
+    return text.encode(errors="backslashreplace").decode()
 
 
 def unsaved_workflow(name: str, edit: Edit) -> WorkflowRecord:
@@ -99,6 +100,13 @@ def plan_change(old: WorkflowRecord, edit: Edit, now: int) -> Change:
         start=start_of(new, {})._replace(start_key=edit.key) if runs_now else None,
         packages=edit.packages,
     )
+
+
+def options_for(workflow: WorkflowRecord, version: Version, now: int) -> Options:
+    """What a run of another of its versions gets."""
+    declared = fix_time(check_layer(version.declared), workflow.timezone, to_datetime(now))
+    layer = lay_over(declared, workflow.overrides)
+    return options_of({**layer, "python": version.requires_python}, workflow.timezone)
 
 
 def _layers(old: WorkflowRecord, edit: Edit, version: Version, now: int) -> tuple[Layer, Layer]:

@@ -23,3 +23,7 @@ class DatabaseUnavailableError(AuroraError):
     def __init__(self, message: str, cause: str = "") -> None:
         super().__init__(message)
         self.cause = cause  # as the driver gave it
+
+
+class DataRefusedError(AuroraError):
+    """The database will not store a value, however often it is asked."""

@@ -201,3 +201,13 @@ class Node:
     release: str
     started_at: datetime
     last_seen_at: datetime
+
+
+@dataclass(frozen=True)
+class Channel:
+    name: str
+    kind: str  # alerts or heartbeat
+    url: str  # without its credentials
+    workflows: list[str]  # empty for all, and for the cluster's own troubles
+    pending: int
+    error: str | None  # of the last try, if it failed

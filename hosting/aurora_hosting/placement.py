@@ -105,7 +105,7 @@ class Capacity:
     def _add(self, node_id: int, workflow_id: int, runs: int, lent_slots: int = 0) -> None:
         self._on_node[node_id] += runs - lent_slots
         self._of_workflow[workflow_id] += runs
-        self._of_both[node_id, workflow_id] += runs
+        self._of_both[node_id, workflow_id] += runs - lent_slots
 
 
 def _has_tags(node: NodeRecord, options: Options) -> bool:

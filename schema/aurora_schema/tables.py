@@ -102,9 +102,11 @@ workflows = Table(
     Column("title", LongText),  # of scheduled runs
     Column("title_key", Digest),
     Column("concurrency", Integer, nullable=False),  # as in the options
+    Column("deadline", Micros),  # as in the options
     Column("paused", Boolean, nullable=False),
     Column("modified_at", Micros, nullable=False),
     Index("aurora_workflows_name", "name_key", unique=True),
+    Index("aurora_workflows_deadline", "deadline", **only_where("deadline IS NOT NULL")),
     sqlite_autoincrement=True,
 )
 
@@ -115,6 +117,7 @@ versions = Table(
     Column("number", Integer, primary_key=True, autoincrement=False),
     Column("sha256", Digest, nullable=False),
     Column("declared", LongText, nullable=False),
+    Column("options", LongText, nullable=False),  # for its runs: the declared, then the overrides
     Column("parameter_schema", LongText),
     Column("requires_python", LongText),
     Column("packages", LongText),
@@ -172,7 +175,8 @@ skips = Table(
     sqlite_autoincrement=True,
 )
 
-# The partial indexes are on columns that are set only while a run is live.
+# The partial indexes are on columns that are set only while a run is live. On SQL Server they
+# cover the hot reads, which would otherwise lock index and row in the opposite order to writes.
 runs = Table(
     "aurora_runs",
     metadata,
@@ -190,9 +194,8 @@ runs = Table(
     Column("origin_id", BigInteger),  # the first run of a line of retries
     Column("parent_id", BigInteger),
     Column("watched", Integer),  # set while its end has consequences that the master must draw
-    Column(
-        "lends_slot", Integer, nullable=False
-    ),  # 1 while it only waits for a child, or loads slowly
+    Column("unreported", Integer),  # set on a failure until alerts have seen it
+    Column("lends_slot", Integer, nullable=False),  # 1 while it waits for a child, or loads slowly
     Column("streak", Integer, nullable=False),  # a service's quick failures in a row before this
     Column("node_id", BigInteger),
     Column("node", Name),
@@ -208,7 +211,7 @@ runs = Table(
     Column("exit_code", BigInteger),
     Column("parameters", LongText, nullable=False),
     Column("arguments", LongText),  # in place of the workflow's
-    Column("options", LongText),  # the workflow's, as they were when the run began
+    Column("options", LongText),  # its version's, as they were when the run began
     Column("folder", LongText),
     Column("cancel_reason", LongText),
     Column("result", LongText),
@@ -227,7 +230,12 @@ runs = Table(
     Index("aurora_runs_history", "workflow_id", "id"),
     Index("aurora_runs_finished", "workflow_id", "finished_at"),
     Index(
-        "aurora_runs_queue", "workflow_id", "ready_at", "id", **only_where("ready_at IS NOT NULL")
+        "aurora_runs_queue",
+        "workflow_id",
+        "ready_at",
+        "id",
+        mssql_include=["claim", "start_by"],
+        **only_where("ready_at IS NOT NULL"),
     ),
     Index("aurora_runs_waking", "wake_at", **only_where("wake_at IS NOT NULL")),
     Index("aurora_runs_waiting", "workflow_id", "wake_at", **only_where("wake_at IS NOT NULL")),
@@ -235,9 +243,16 @@ runs = Table(
     Index(
         "aurora_runs_aftermath",
         "finished_at",
+        mssql_include=["watched"],
         **only_where("watched IS NOT NULL AND finished_at IS NOT NULL"),
     ),
-    Index("aurora_runs_node", "node_id", **only_where("node_id IS NOT NULL")),
+    Index("aurora_runs_unreported", "unreported", "id", **only_where("unreported IS NOT NULL")),
+    Index(
+        "aurora_runs_node",
+        "node_id",
+        mssql_include=["workflow_id", "status", "claim", "lends_slot", "cancel_reason"],
+        **only_where("node_id IS NOT NULL"),
+    ),
     Index("aurora_runs_title", "title_key", **only_where("title_key IS NOT NULL")),
     Index("aurora_runs_key", "start_key", unique=True, **only_where("start_key IS NOT NULL")),
     Index(
@@ -300,7 +315,13 @@ steps = Table(
     Column("detail", LongText),
     Column("error", LongText),
     Column("result", LongText),  # NULL unless a replay should get it
-    Index("aurora_steps_open", "run_id", "started_at", **only_where("finished_at IS NULL")),
+    Index(
+        "aurora_steps_open",
+        "run_id",
+        "started_at",
+        mssql_include=["finished_at"],
+        **only_where("finished_at IS NULL"),
+    ),
     Index("aurora_steps_child", "child_id", **only_where("child_id IS NOT NULL")),
 )
 
@@ -340,4 +361,45 @@ secrets = Table(
     Column("modified_at", Micros, nullable=False),
     Column("workflows", LongText, nullable=False),  # those that may read it; empty for all
     Column("sealed", LongText, nullable=False),
+)
+
+# Where alerts go, and the URLs that the master calls to show that the cluster is up.
+channels = Table(
+    "aurora_channels",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("name", Name, nullable=False),
+    Column("name_key", Digest, nullable=False),
+    Column("kind", Word, nullable=False),
+    Column("created_at", Micros, nullable=False),
+    Column("next_try_at", Micros, nullable=False),
+    Column("failures", Integer, nullable=False),  # in a row
+    Column("workflows", LongText, nullable=False),  # empty for all, and for the cluster's own
+    Column("shown_url", LongText, nullable=False),
+    Column("url", LongText),  # NULL where it is kept as a secret
+    Column("error", LongText),
+    Index("aurora_channels_name", "name_key", unique=True),
+    sqlite_autoincrement=True,
+)
+
+# Alerts that a channel has not yet taken.
+alerts = Table(
+    "aurora_alerts",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("channel_id", BigInteger, nullable=False),
+    Column("created_at", Micros, nullable=False),
+    Column("subject", LongText, nullable=False),
+    Column("body", LongText, nullable=False),
+    Index("aurora_alerts_channel", "channel_id", "id"),
+    sqlite_autoincrement=True,
+)
+
+# One row: what has been reported, so that a new master neither repeats nor misses it.
+alert_memory = Table(
+    "aurora_alert_memory",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("turn", BigInteger, nullable=False),
+    Column("content", LongText, nullable=False),
 )

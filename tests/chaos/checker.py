@@ -63,7 +63,11 @@ def retries_bound_executions(evidence):
         executions = evidence.executions.get(run.id, [])
         attempts = [execution.attempt for execution in executions]
         # Only an execution that came to a wait may be followed by another of its attempt.
-        unwaiting = [one for one, then in pairwise(executions) if one.attempt == then.attempt and "waits" not in one.events]
+        unwaiting = [
+            one
+            for one, then in pairwise(executions)
+            if one.attempt == then.attempt and "waits" not in one.events
+        ]
         if unwaiting or not max([0, *attempts]) <= run.attempt <= allowed:
             yield f"run {run.id} is at attempt {run.attempt} of {allowed}, and began {attempts}"
 
@@ -79,7 +83,10 @@ def endings_are_true(evidence):
                 yield f"run {run.id} failed with a retry left, or without a cause: {run.error}"
         elif run.status == "Cancelled":
             was_stopped = run.error == "The workflow was stopped." and run.schedule_id
-            with_parent = run.error == "Its parent was cancelled." and _parent(run) in evidence.receipts.cancels
+            with_parent = (
+                run.error == "Its parent was cancelled."
+                and _parent(run) in evidence.receipts.cancels
+            )
             if not (was_stopped or with_parent) and run.id not in evidence.receipts.cancels:
                 yield f"run {run.id} is Cancelled, and nobody asked for that: {run.error}"
 
@@ -169,4 +176,6 @@ def _overlaps(executions):
 
 def _finisher(evidence, run):
     executions = evidence.executions.get(run.id, [])
-    return next((e for e in reversed(executions) if e.attempt == run.attempt and "end" in e.events), None)
+    return next(
+        (e for e in reversed(executions) if e.attempt == run.attempt and "end" in e.events), None
+    )

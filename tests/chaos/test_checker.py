@@ -43,7 +43,13 @@ def retries(count):
     return lambda e: e.options.update(job=replace(e.options["job"], retries=count))
 
 
+def disagreeing_replay(evidence):
+    first = evidence.executions[1][0]
+    evidence.executions[1] = [replace(first, events={"settled-a": value}) for value in "xy"]
+
+
 SPOILERS = [
+    ("replays_agree", disagreeing_replay),
     ("no_run_is_lost", lambda e: e.runs.pop(1)),
     ("no_run_is_lost", row(1, parameters='{"ticket": 5}')),
     ("no_run_is_lost", lambda e: setattr(e.receipts.runs[1], "status", "Cancelled")),

@@ -42,11 +42,7 @@ def seen(postgres, tmp_path_factory):
             "--db",
             marks=pytest.mark.skipif(sys.platform == "win32", reason="Windows only warns"),
         ),
-        pytest.param(
-            "environments",
-            "PATH",
-            marks=pytest.mark.xfail(strict=True, reason="the supervisor inherits the node's"),
-        ),
+        ("environments", "PATH"),
     ],
 )
 def test_no_part_of_the_password_is_in(seen, place, proof):

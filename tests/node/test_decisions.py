@@ -18,6 +18,7 @@ from aurora_hosting.schedules.due import decide
 from aurora_hosting.store.attempts import Assignment, LogRow
 from aurora_hosting.store.dispatch import Cluster, Load, Queue, Queued
 from aurora_hosting.store.nodes import NodeRecord
+from aurora_hosting.store.queues import WOKEN
 from aurora_hosting.store.schedules import DueSchedule
 from aurora_hosting.supervisor.messages import Ended, Outcome
 
@@ -119,6 +120,16 @@ def test_a_plan_keeps_every_limit_and_leaves_no_room_unused(machines, workflows)
         assert len(placed) == len(runs) or room.obstacle(queue.workflow_id, "job", queue.options)
 
 
+def test_a_paused_queue_whose_woken_run_is_gone_stops_claiming_room():
+    queue = Queue(1, "job", True, WOKEN, 7, 0, options())
+    plan = orchestrator.plan(capacity(node(1)), NOW, [(queue, [Queued(5, 0, 9, None)])], {1: 2})
+    assert (plan.placements, plan.remainders) == ([], [(1, 7, 9)])
+
+
+def test_parents_that_lend_their_slots_leave_room_for_children_of_their_own_workflow():
+    assert capacity(node(1), loads=[Load(1, 1, 4, 4)]).room(1, "job", options()) == 4
+
+
 def fired(minutes_late, *, awake=0, live=None, misfit=None, cron=("* * * * *",), **changes):
     """The minutes ago that an every-minute schedule queues, and the whole decision."""
     due = DueSchedule(1, 1, NOW - minutes_late * MINUTE, "job", live, options(cron=cron, **changes))
@@ -193,6 +204,9 @@ def test_code_that_began_runs_again_only_where_retries_allow(outcome, attempt, r
     )
     end = Ended((1, 1), outcome, None, None, None, None)
     ending = outcomes.after(run, end, 0, was_cancelled=cancelled)
+    if outcome == Outcome.SUSPENDED:
+        assert ending.status == ("Cancelled" if cancelled else "Waiting")
+        return
     may_repeat = outcome == Outcome.UNSTARTED or (
         outcome != Outcome.COMPLETED and attempt <= retries
     )

@@ -90,8 +90,7 @@ def test_missed_due_times_follow_each_workflows_rule(local):
 def test_a_run_that_found_no_node_within_its_window_is_dropped(local):
     local.start_node("a")
     local.publish("job", cron=EVERY_SECOND, tags="late", missed_within="900ms")
-    until(lambda: local.client.skips("job"))
-    stale = local.client.runs()[-1]
+    stale = until(lambda: local.client.runs(status="Cancelled"))[0]
+    assert ("--missed-within" in stale.error, stale.started_at) == (True, None)
     local.client.set_node_tags("a", "late")
-    assert "--missed-within" in local.finished(stale).error
     completed(local, 1)

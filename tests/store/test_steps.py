@@ -156,6 +156,7 @@ def test_a_child_is_started_once_and_its_end_wakes_its_parent(store, node, holde
 def test_a_cancel_reaches_children_and_a_retry_inherits_the_rest(store, node, holder):
     store.publish("child")
     holder.save("done")
+    assert steps.secrets_read(store.database, holder.run.id) == []
     holder.call("start", "child", "child", "{}")
     holder.call("send", "sent", holder.run.id, "early", "3")
     store.client.cancel(holder.run)

@@ -15,6 +15,7 @@ from aurora_hosting.store import (
     dispatch,
     history,
     schedules,
+    starts,
     versions,
     workflows,
 )
@@ -72,6 +73,28 @@ def test_a_rollback_restarts_live_runs_with_their_titles(store, node):
     assert (old.status, new.version, new.parameters) == ("Cancelled", 3, {"n": 1})
     assert store.client.start("job", n=1).id == new.id
     assert [v.same_as for v in store.client.code.versions("job")] == [1, None, None]
+
+
+def test_a_run_that_ends_just_before_its_restart_is_not_repeated(store, node):
+    store.publish("job", "print(1)")
+    held = store.begin(store.client.start("job"), node)
+    store.publish("job", "print(2)")
+    _, workflow = workflows.find(store.database, "job")
+    live = starts.outdated_runs(store.database, workflow.id, 2, only_scheduled=False)
+    store.end(node, completed(held))
+    again = [starts.Start("key", "{}", retry_of=held.id)]
+    starts.replace_runs(store.database, workflow, live, again, "Restarted.")
+    assert [run.status for run in store.client.runs()] == ["Completed"]
+
+
+def test_a_run_gets_the_options_of_its_own_version_under_the_newest_flags(store, node):
+    source = "from aurora_workflows import workflow\n@workflow(env={'V': '%s'})\ndef job(): ..."
+    store.publish("job", source % 1)
+    run = store.client.start("job")
+    store.publish("job", source % 2)
+    store.client.set("job", retries=4)
+    options = store.assign(run, node).options
+    assert (options.env, options.retries) == ({"V": "1"}, 4)
 
 
 def test_the_first_lock_that_a_node_makes_is_kept(store):

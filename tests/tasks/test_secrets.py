@@ -46,6 +46,13 @@ def test_a_run_reads_secrets_and_nothing_stored_shows_them(flows):
     assert "wörd" not in stored
 
 
+def test_a_secret_that_a_replay_gets_from_a_saved_result_is_masked_too(flows):
+    flows.client.secrets.set("token", VALUE)
+    run = flows.finish("print(task(lambda: secret('token'))()); 1/0", retries=1)
+    again = flows.cluster.finished(flows.client.retry(run))
+    assert [flows.cluster.lines(one).count("***") for one in (run, again)] == [2, 2]
+
+
 def test_a_secret_is_refused_to_other_workflows_and_when_it_is_missing(flows):
     flows.client.secrets.set("limited", VALUE, workflows=["Payroll"])
     assert flows.client.secrets.set("limited", "changed").workflows == ["payroll"]

@@ -215,6 +215,64 @@ def test_a_replay_that_would_have_to_guess_fails_until_it_gets_a_key(flows, call
     assert flows.marks == first_marks * 2
 
 
+def test_a_retry_knows_the_calls_with_objects_that_failed(flows):
+    source = """
+        class Item:
+            def __init__(self, n):
+                self.n = n
+
+        @task
+        def send(item):
+            did(item.n)
+            assert item.n == 2 or len(open(os.environ["MARKS"]).read().split()) > 3
+
+        failures = []
+        for n in (1, 2):
+            try:
+                send(Item(n))
+            except AssertionError:
+                failures.append(n)
+        assert not failures
+    """
+    run = flows.finish(source, retries=1)
+    assert flows.cluster.finished(flows.client.retry(run)).status == "Completed"
+    assert flows.marks == ["1", "2", "1", "1"]
+
+
+def test_functions_around_different_objects_are_never_mistaken_for_each_other(flows):
+    source = """
+        def reader(settings):
+            return lambda: settings["region"]
+
+        regions = ["north", "south"][:: 1 if context.attempt == 1 else -1]
+        assert [CALL for region in regions] == regions
+        crash_once()
+    """
+    as_task = source.replace("CALL", 'task(reader({"region": region}))()')
+    assert flows.finish(as_task, retries=1).error.startswith("ReplayError")
+    as_argument = source.replace("CALL", 'task(lambda read: read())(reader({"region": region}))')
+    assert flows.finish(as_argument, retries=1).status == "Completed"
+
+
+def test_a_task_that_tries_again_takes_its_lock_again(flows):
+    run = flows.finish("""
+        @task(retries=1, retry_delay=0)
+        def locked():
+            assert state.compare_and_set("lock", None, "mine")
+            did(state.get("lock"))
+            state.delete("lock")
+            raise ValueError
+
+        locked()
+    """)
+    assert (run.error, flows.marks) == ("ValueError", ["mine", "mine"])
+
+
+def test_a_call_that_the_node_cannot_make_fails_only_its_run(flows):
+    assert "The node cannot do that" in flows.finish("Child(10**30, 'x').result()").error
+    assert flows.finish("").status == "Completed"
+
+
 def test_methods_and_functions_from_one_definition_are_told_apart(flows):
     run = flows.finish(
         """

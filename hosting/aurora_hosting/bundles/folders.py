@@ -55,7 +55,7 @@ def unpack(bundle_path: Path, parent: Path, label: str) -> Unpacked:
     staging = parent / _STAGING / uuid.uuid4().hex
     try:
         staging.mkdir(parents=True)
-        _remove_abandoned(staging.parent)
+        _remove_abandoned(staging)
         manifest = extract_sources(bundle_path, staging)
         record = json.dumps(
             {"manifest": manifest.to_json(), "modified_ns": _backdate(staging, manifest)}
@@ -128,8 +128,9 @@ def numbered_folder(parent: Path, label: str, number: int) -> Path:
     return parent / (label if number == 1 else f"{label}-{number}")
 
 
-def _remove_abandoned(staging_parent: Path) -> None:
-    for folder in staging_parent.iterdir():
+def _remove_abandoned(fresh: Path) -> None:
+    now = fresh.stat().st_mtime  # by the file system's clock, which may not be ours
+    for folder in fresh.parent.iterdir():
         with suppress(OSError):
-            if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+            if now - folder.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
                 shutil.rmtree(folder)

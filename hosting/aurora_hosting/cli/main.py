@@ -7,6 +7,7 @@ import typer
 
 from aurora_hosting import __version__
 from aurora_hosting.cli.commands import (
+    alerts,
     authoring,
     cluster,
     code,
@@ -95,6 +96,11 @@ add_command(_secret, "list", secrets.list_secrets)
 add_command(_secret, "delete", secrets.delete)
 add_command(_secret, "new-key", secrets.new_key)
 add_command(_secret, "rotate", secrets.rotate)
+_alert = _add_group("alert", "Tell people when something is wrong.")
+add_command(_alert, "add", alerts.add)
+add_command(_alert, "list", alerts.list_channels)
+add_command(_alert, "test", alerts.try_channels)
+add_command(_alert, "remove", alerts.remove)
 _state = _add_group("state", "Read and change the values that workflows share.")
 add_command(_state, "list", state.list_entries)
 add_command(_state, "get", state.get)

@@ -132,6 +132,9 @@ class ExecutionOptions(ProcessOptions):
     lost_after: Annotated[
         Text, _value("DURATION", "How long a run may be out of touch before it is lost.")
     ] = None
+    deadline: Annotated[
+        Text, _value("DURATION", "Alert if a run has not completed that long after it was due.")
+    ] = None
     concurrency: Annotated[Text, _value("N", "Runs at once; 0 is no limit. Default: 1.")] = None
     title: Annotated[
         Text, _value("TEMPLATE", "As 'Video {id}'. One run with each title is live at a time.")

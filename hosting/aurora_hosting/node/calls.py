@@ -2,7 +2,9 @@
 
 from collections import deque
 
-from aurora_hosting.errors import AuroraError, DatabaseUnavailableError
+from loguru import logger
+
+from aurora_hosting.errors import AuroraError, DatabaseUnavailableError, DataRefusedError
 from aurora_hosting.node.operations import Operations, step_row
 from aurora_hosting.node.stays import Stay
 from aurora_hosting.store import steps
@@ -37,8 +39,10 @@ class Calls:
     def add(self, stay: Stay, event: Call | Notes) -> None:
         if isinstance(event, Notes):
             for step in map(Step._make, event.steps):
-                self._steps[event.claim, step.key] = stay, step, None
-                stay.noted_steps.add(step.key)
+                pending = self._steps.get((event.claim, step.key))
+                if not (pending and pending[2]):  # a late note must not displace a save
+                    self._steps[event.claim, step.key] = stay, step, None
+                    stay.noted_steps.add(step.key)
         elif event.operation == "save":
             step = Step._make(event.arguments[0])
             self._steps[event.claim, step.key] = stay, step, event
@@ -67,22 +71,33 @@ class Calls:
                 raise
             except AuroraError as error:
                 self._supervisor.answer(call, refusal=str(error))
+            except Exception as error:  # one run's call must not end the node
+                logger.exception("A call of run {} failed.", stay.run.id)
+                self._supervisor.answer(call, refusal=f"The node cannot do that: {error!r}")
             else:
                 self._supervisor.answer(call, value)
             self._others.popleft()
         return had_conflict
 
-    def _save(self) -> None:
+    def _save(self, most: int = MOST_STEPS) -> None:
         rows, characters = {}, 0
         for key, (stay, step, _) in self._steps.items():
             may_exist = stay.has_history or bool(step.parent) or step.key in stay.noted_steps
             rows[key] = step_row(stay, step, may_exist=may_exist)
             characters += len(step.result or "")
-            if len(rows) == MOST_STEPS or characters > MOST_CHARACTERS:
+            if len(rows) == most or characters > MOST_CHARACTERS:
                 break
-        steps.save(self._database, self._node, list(rows.values()))
+        refusal = None
+        try:
+            steps.save(self._database, self._node, list(rows.values()))
+        except DataRefusedError as error:
+            if len(rows) > 1:
+                for _ in rows:
+                    self._save(most=1)
+                return
+            refusal = str(error)
         for key in rows:
             stay, step, call = self._steps.pop(key)
             if call:
-                self._supervisor.answer(call)
+                self._supervisor.answer(call, refusal=refusal)
                 stay.noted_steps.discard(step.key)

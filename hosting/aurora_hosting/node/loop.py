@@ -14,6 +14,7 @@ from loguru import logger
 from aurora_config.settings import Settings, without_settings
 from aurora_hosting.errors import AuroraError, DatabaseUnavailableError
 from aurora_hosting.instants import micros
+from aurora_hosting.node.alerter import Alerter
 from aurora_hosting.node.contact import Contact
 from aurora_hosting.node.doorbell import Doorbell
 from aurora_hosting.node.election import Election
@@ -56,6 +57,7 @@ class Loop:
         self._election = Election(database, node, timing, contact)
         prefers_itself = settings.scheduler.placement == "PreferMaster"
         self._master = Master(database, node, timing, contact, prefers_itself=prefers_itself)
+        self._alerter = Alerter(settings, timing)
         self._next_beat = 0.0
         self._fruitless_beats = 0
         self._needs_look = False
@@ -146,6 +148,8 @@ class Loop:
     def _lead(self) -> None:
         try:
             self._needs_look |= self._master.round()
+            if self._master.has_channels:
+                self._alerter.keep_going()
         except DatabaseUnavailableError:
             raise
         except Exception:

@@ -33,6 +33,7 @@ class Master:
         self._recovery = Recovery(database, timing)
         self._orchestrator = Orchestrator(database, node, prefers_itself=prefers_itself)
         self._next_tidy = clock.now() + TIDY_SECONDS
+        self.has_channels = False
         self.next_round = 0.0  # by the local clock
 
     def round(self) -> bool:
@@ -73,8 +74,8 @@ class Master:
                 map(self._contact.local_time, filter(None, timers)), default=math.inf
             )
         if clock.now() >= self._next_tidy:
-            self._next_tidy = clock.now() + TIDY_SECONDS
-            housekeeping.tidy(self._database)
+            is_done = housekeeping.tidy(self._database)
+            self._next_tidy = clock.now() + (TIDY_SECONDS if is_done else 0.5)
         return progress.has_own_runs
 
     def _survey(self) -> tuple[Cluster, list[Queue]]:
@@ -82,6 +83,7 @@ class Master:
         cluster, queues = dispatch.survey(self._database)
         if cluster.master != self._node:
             raise _DeposedError
+        self.has_channels = cluster.has_channels
         self._contact.observe(cluster.now, sent, clock.now())
         return cluster, queues
 

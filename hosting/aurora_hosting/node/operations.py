@@ -5,10 +5,11 @@ Each is safe to repeat, and raises ConflictError where it should be.
 
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from aurora_config.settings import Settings
-from aurora_hosting.errors import InputError
+from aurora_hosting.errors import InputError, NotFoundError
 from aurora_hosting.instants import SECOND, micros
 from aurora_hosting.lookup import find_live_run, find_workflow
 from aurora_hosting.models import Status
@@ -21,7 +22,7 @@ from aurora_hosting.store.keys import digest, fresh_key
 from aurora_hosting.store.queues import FOREVER
 from aurora_hosting.store.steps import StepRow
 from aurora_hosting.store.waits import Look
-from aurora_workflows._steps import COMPLETED, ERROR, SLEEP, WAITING, Step, shorten
+from aurora_workflows._steps import COMPLETED, ERROR, SECRET, SLEEP, WAITING, Step, shorten
 from aurora_workflows.durations import format_duration
 
 PREVIEW = 200
@@ -30,7 +31,7 @@ PREVIEW = 200
 def step_row(stay: Stay, step: Step, *, may_exist: bool = True) -> StepRow:
     if mask := stay.mask:
         detail, error = mask.optional(step.detail), mask.optional(step.error)
-        step = step._replace(name=mask.text(step.name), detail=detail, error=error)
+        step = step._replace(name=shorten(mask.text(step.name), 110), detail=detail, error=error)
     return StepRow(stay.run.id, stay.run.claim, step, may_exist)
 
 
@@ -47,7 +48,7 @@ class Operations:
         if operation == "result":
             return steps.result_of(self._database, stay.run.id, *arguments)
         if operation == "secret":
-            return self.secret(stay, *arguments)
+            return self._lasting_secret(stay, *arguments)
         step = arguments[0] and Step(*arguments[0])
         if operation == "wait":
             return self._wait(stay, step, *arguments[1:])
@@ -66,6 +67,20 @@ class Operations:
 
         value = Secrets(self._database, self._settings).reveal(name, stay.run.workflow)
         stay.mask.add(value)
+        return value
+
+    def mask_earlier_secrets(self, stay: Stay) -> None:
+        """A replay may get a secret from a saved result, without asking for it again."""
+        for name in steps.secrets_read(self._database, stay.run.id) if stay.has_history else ():
+            with suppress(NotFoundError):
+                self.secret(stay, name)
+
+    def _lasting_secret(self, stay: Stay, name: str) -> str:
+        value = self.secret(stay, name)
+        if (key := digest(SECRET, name)) not in stay.noted_steps:
+            step = Step(key, SECRET, name.strip(), None, status=COMPLETED)
+            steps.save(self._database, self._node, [StepRow(stay.run.id, stay.run.claim, step)])
+            stay.noted_steps.add(key)
         return value
 
     def _wait(

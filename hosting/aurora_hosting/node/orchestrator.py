@@ -42,7 +42,7 @@ def plan(
     ready.sort(key=lambda pair: (-pair[0].options.priority, pair[1].ready_at, pair[1].id))
     placements, too_late = [], []
     for queue, run in ready:
-        if run.start_by and run.start_by < now and not run.claim:
+        if run.is_too_late(now):
             too_late.append(run.id)
         elif node := capacity.place(queue.workflow_id, queue.name, queue.options):
             placements.append(Placement(run.id, run.claim, node.id))
@@ -50,9 +50,17 @@ def plan(
     remainders = []
     for queue, runs in heads:
         ready_at = next((run.ready_at for run in runs if run.id not in gone), None)
-        if ready_at is None or ready_at > now or not gone.isdisjoint(run.id for run in runs):
+        has_moved = (
+            not gone.isdisjoint(run.id for run in runs) or queue.ready_at == WOKEN != ready_at
+        )
+        if ready_at is None or ready_at > now or has_moved:
             remainders.append(Remainder(queue.workflow_id, queue.changes, ready_at))
     return Plan(placements, too_late, remainders)
+
+
+def _room(capacity: Capacity, queue: Queue) -> int:
+    can_start = not queue.paused or queue.ready_at == WOKEN
+    return capacity.room(queue.workflow_id, queue.name, queue.options) if can_start else 0
 
 
 class Orchestrator:
@@ -76,12 +84,20 @@ class Orchestrator:
         progress = Progress()
         if counts:
             runs = dispatch.heads(self._database, counts)
+            without_room = [
+                q for q in queues if counts.get(q.workflow_id) == 2 and not _room(capacity, q)
+            ]
             heads = [(q, runs[q.workflow_id]) for q in queues if q.workflow_id in counts]
             progress = self._carry_out(
                 cluster, plan(capacity, cluster.now, heads, counts), has_more
             )
             for queue, head in heads:
-                if counts[queue.workflow_id] == 1 and head and head[0].ready_at <= cluster.now:
+                if (
+                    queue in without_room
+                    and head
+                    and head[0].ready_at <= cluster.now
+                    and not head[0].is_too_late(cluster.now)
+                ):
                     self._blocked[queue.workflow_id] = queue.changes
         self._warn_of_misfits(capacity, queues)
         return progress
@@ -94,12 +110,11 @@ class Orchestrator:
         for queue in sorted(queues, key=lambda queue: (-queue.options.priority, queue.ready_at)):
             if len(counts) == MOST_QUEUES or 0 < free == with_room:
                 return counts, True
-            can_start = free and (not queue.paused or queue.ready_at == WOKEN)
-            room = capacity.room(queue.workflow_id, queue.name, queue.options) if can_start else 0
+            room = _room(capacity, queue) if free else 0
             with_room += room > 0
-            # Without room, one look is still needed to learn whether the queue is empty.
+            # Without room, one look is still needed to learn whether its first run is still wanted.
             if room or queue.workflow_id not in self._blocked:
-                counts[queue.workflow_id] = min(room, MOST_RUNS) + 1
+                counts[queue.workflow_id] = min(room or 1, MOST_RUNS) + 1
         return counts, MOST_RUNS + 1 in counts.values()
 
     def _carry_out(self, cluster: Cluster, plan: Plan, has_more: bool) -> Progress:

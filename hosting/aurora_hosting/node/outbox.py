@@ -11,6 +11,7 @@ from aurora_hosting.supervisor.messages import Claim
 # One report stays short, and within the store's count of texts.
 MOST_LINES = 1000
 MOST_ENDINGS = 200
+MOST_GAPS = 8
 MOST_CHARACTERS = 1 << 20
 
 
@@ -67,10 +68,8 @@ class Outbox:
             if ending := pending.ending:
                 report.endings.append(ending)
                 characters += len(ending.result or "") + len(ending.traceback or "")
-            if (
-                len(report.endings) + len(report.gaps) >= MOST_ENDINGS
-                or characters > MOST_CHARACTERS
-            ):
+            is_full = len(report.endings) == MOST_ENDINGS or len(report.gaps) == MOST_GAPS
+            if is_full or characters > MOST_CHARACTERS:
                 break
         return report
 

@@ -9,16 +9,20 @@ from aurora_hosting.store import schedules
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.dispatch import Cluster
 
+MOST_ROWS = 1000  # in one transaction; the rest follow at once
+
 
 def queue_due_runs(database: Database, cluster: Cluster, awake_since: int) -> bool:
     """Whether it wrote anything, which uses up the fence."""
     if cluster.next_due_at is None or cluster.next_due_at > cluster.now:
         return False
     capacity = Capacity(cluster)
-    firings = [
-        (due, decide(due, cluster.now, awake_since, capacity.misfit(due.workflow, due.options)))
-        for due in schedules.due_schedules(database, cluster.now)
-    ]
+    firings, rows = [], 0
+    for due in schedules.due_schedules(database, cluster.now):
+        firing = decide(due, cluster.now, awake_since, capacity.misfit(due.workflow, due.options))
+        firings.append((due, firing))
+        if (rows := rows + len(firing.queued) + len(firing.skipped)) > MOST_ROWS:
+            break
     schedules.fire(database, cluster.fence, firings)
     for due, firing in firings:
         for due_at, cause in firing.skipped:

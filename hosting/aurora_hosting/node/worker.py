@@ -134,6 +134,7 @@ class Worker:
                 self._end(stay, outcomes.released(stay.run))
                 return None
             if loaded:
+                self._operations.mask_earlier_secrets(stay)
                 wanted = stay.run.options.secret_env.items()
                 secrets = {name: self._operations.secret(stay, secret) for name, secret in wanted}
                 launch = launch_of(stay, loaded, self._cluster, self._timing, secrets)

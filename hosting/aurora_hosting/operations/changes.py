@@ -1,25 +1,37 @@
 """Saves a change to a workflow, and restarts the runs that it outdates."""
 
-from aurora_hosting.editing import Change, Edit, plan_change
+from aurora_hosting.editing import Change, Edit, options_for, plan_change
 from aurora_hosting.errors import InputError
 from aurora_hosting.lookup import find_workflow
 from aurora_hosting.options import Mode
 from aurora_hosting.requests import retry_of
-from aurora_hosting.store import history, starts, workflows
+from aurora_hosting.store import history, starts, versions, workflows
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.keys import digest
 from aurora_hosting.store.statements import ConflictError
 from aurora_hosting.store.workflows import WorkflowRecord
+
+MOST_VERSIONS = 500  # older ones keep the overrides that they had
 
 
 def save(database: Database, old: WorkflowRecord | None, change: Change) -> bool:
     """False if someone else changed the workflow first."""
     if change.workflow == old and not change.start:
         return True
+    new, earlier = change.workflow, []
+    if old and old.overrides != new.overrides:
+        found = versions.history_of(database, old.id)[:MOST_VERSIONS]
+        others = [(at, version) for at, version in found if version.number != new.version.number]
+        earlier = [(v.number, options_for(new, v, at).to_json()) for at, v in others]
     try:
-        workflows.save(database, **change._asdict())
+        workflows.save(database, **change._asdict(), earlier_options=earlier)
     except ConflictError:
-        return False
+        # It may have met its own first try, whose answer was lost.
+        _, stored = workflows.find(database, new.name)
+        is_own = stored and stored._replace(id=new.id) == new._replace(revision=new.revision + 1)
+        return bool(
+            is_own and (not change.start or starts.run_with_key(database, change.start.start_key))
+        )
     return True
 
 

@@ -47,8 +47,9 @@ class Code:
         workflow = find_workflow(self._database, name)
         if version is None and not (version := workflow.version.number - 1):
             raise InputError(f"{workflow.name} has only one version.")
-        packages, _ = versions.packages_of(self._database, workflow.id, version)
-        edit = Edit(version=self._version(workflow, version), packages=packages)
+        wanted = self._version(workflow, version)
+        packages, _ = versions.packages_of(self._database, workflow.id, wanted.number)
+        edit = Edit(version=wanted, packages=packages)
         saved = edit_workflow(self._database, workflow.name, edit)
         restart_outdated(self._database, saved, is_asked=restart)
         return saved.version.number

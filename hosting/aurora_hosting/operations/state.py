@@ -6,6 +6,7 @@ from typing import Any
 
 from aurora_hosting.errors import InputError
 from aurora_hosting.instants import micros
+from aurora_hosting.lookup import check_count
 from aurora_hosting.models import StateEntry
 from aurora_hosting.requests import json_of
 from aurora_hosting.store import state
@@ -45,7 +46,7 @@ class State:
 
     def list(self, limit: int = 1000) -> list[StateEntry]:
         """The last changed first."""
-        return state.entries(self._database, limit)
+        return state.entries(self._database, check_count("--limit", limit, 1))
 
     def _change(
         self, key: str, expected: str | None, value: object, expires: str | float | None

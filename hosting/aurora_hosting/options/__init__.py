@@ -35,6 +35,7 @@ class Options:
     retry_delay: float = 5
     timeout: float | None = None
     lost_after: float | None = None
+    deadline: float | None = None
     memory: int | None = None
     concurrency: int = 1
     title: str | None = None

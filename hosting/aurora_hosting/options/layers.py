@@ -63,7 +63,7 @@ def _size(value: Any) -> int:
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, list | tuple | dict | None) or "\0" in str(value):
+    if isinstance(value, list | tuple | dict | None) or re.search("[\0\ud800-\udfff]", str(value)):
         raise ValueError(f"{value!r} is not text.")
     return str(value)
 
@@ -122,6 +122,7 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "retry_delay": parse_duration,
     "timeout": _unless_none(_period),
     "lost_after": _unless_none(_period),
+    "deadline": _unless_none(_period),
     "memory": _unless_none(_size),
     "concurrency": _whole(0),
     "title": _unless_none(lambda value: check_template(_text(value))),

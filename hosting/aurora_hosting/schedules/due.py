@@ -5,7 +5,7 @@ from itertools import islice
 
 from aurora_hosting.instants import SECOND, micros, to_datetime, to_instant, to_text
 from aurora_hosting.schedules.timetable import timetable_of
-from aurora_hosting.store.schedules import DueSchedule, Firing
+from aurora_hosting.store.schedules import MISSED, OVERLAPPED, DueSchedule, Firing
 
 MOST_AT_ONCE = 100  # a longer backlog is left for the next look
 
@@ -48,7 +48,7 @@ def decide(schedule: DueSchedule, now: int, awake_since: int, misfit: str | None
     skipped = []
     if (last := times.last_before(keep_from)) is not None:
         more = f", with all since {to_text(schedule.next_due_at)}" * (last != schedule.next_due_at)
-        skipped.append((last, f"Missed{more}. {misfit or 'No node could run it then.'}"))
+        skipped.append((last, f"{MISSED}{more}. {misfit or 'No node could run it then.'}"))
 
     queued: list[tuple[int, int | None]] = []
     replaces = False
@@ -60,7 +60,7 @@ def decide(schedule: DueSchedule, now: int, awake_since: int, misfit: str | None
         overlaps = bool(queued or schedule.live_run) and not catches_up
         if overlaps and (misfit or options.overlap == "skip"):
             live = f"Run {schedule.live_run}" if schedule.live_run else "The last run"
-            skipped.append((due, f"{live} was still live."))
+            skipped.append((due, f"{live} {OVERLAPPED}"))
             continue
         if overlaps and options.overlap == "replace":
             skipped += [(earlier, "Replaced at the next due time.") for earlier, _ in queued]

@@ -59,7 +59,7 @@ class Database:
             may_be_stale = self._connection is not None
             try:
                 self._connection = self._connection or connect(self.address, self._timeout)
-                return _past_deadlocks(action, self._connection)
+                return _past_deadlocks(action, self._connection, self._timeout)
             except (UnavailableError, RolledBackError) as error:
                 self.close()
                 if may_be_stale and self._tries_twice:
@@ -73,10 +73,13 @@ class Database:
                 raise
 
 
-def _past_deadlocks(action: Callable[[Connection], T], connection: Connection) -> T:
+def _past_deadlocks(action: Callable[[Connection], T], connection: Connection, timeout: float) -> T:
+    deadline = time.monotonic() + timeout / 2
     for tries in range(1, DEADLOCK_TRIES):
         try:
             return action(connection)
         except RolledBackError:
+            if time.monotonic() > deadline:
+                raise
             time.sleep(random.uniform(0, 0.005 * tries))
     return action(connection)

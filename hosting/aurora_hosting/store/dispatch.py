@@ -17,7 +17,17 @@ from aurora_hosting.store.lease import THE_LEASE, Fence, fenced
 from aurora_hosting.store.nodes import HOLDS_RUNS, NODE_COLUMNS, NodeRecord, NodeState, node_record
 from aurora_hosting.store.statements import Kind, Terms, statement
 from aurora_hosting.store.workflows import WorkflowRecord
-from aurora_schema.tables import inbox, lease, nodes, queues, runs, schedules, workflows
+from aurora_schema.tables import (
+    channels,
+    inbox,
+    lease,
+    nodes,
+    queues,
+    runs,
+    schedules,
+    versions,
+    workflows,
+)
 
 
 class Load(NamedTuple):
@@ -39,6 +49,7 @@ class Cluster(NamedTuple):
     has_requests: bool = False  # in the inbox
     has_aftermath: bool = False
     next_wake_at: int | None = None
+    has_channels: bool = False  # for alerts
 
 
 class Queue(NamedTuple):
@@ -56,6 +67,9 @@ class Queued(NamedTuple):
     claim: int
     ready_at: int
     start_by: int | None
+
+    def is_too_late(self, now: int) -> bool:
+        return bool(self.start_by and self.start_by < now and not self.claim)
 
 
 class Placement(NamedTuple):
@@ -84,6 +98,7 @@ def _clock(terms: Terms) -> ClauseElement:
         committed_requests(inbox.c.id).limit(1).scalar_subquery(),
         select(func.min(runs.c.finished_at)).where(HAS_AFTERMATH).scalar_subquery(),
         select(func.min(runs.c.wake_at)).where(runs.c.wake_at.is_not(None)).scalar_subquery(),
+        select(func.min(channels.c.id)).scalar_subquery(),
     ).where(THE_LEASE)
 
 
@@ -147,7 +162,10 @@ def _advance(terms: Terms) -> ClauseElement:
 def _assign(terms: Terms) -> ClauseElement:
     given = terms.rows(id=Kind.INTEGER, claim=Kind.INTEGER, node_id=Kind.INTEGER)
     workflow = select(workflows).where(workflows.c.id == runs.c.workflow_id)
-    options = workflow.with_only_columns(workflows.c.options).scalar_subquery()
+    of_version = (versions.c.workflow_id == runs.c.workflow_id) & (
+        versions.c.number == runs.c.version
+    )
+    options = select(versions.c.options).where(of_version).scalar_subquery()
     return (
         update(runs)
         .where(
@@ -190,7 +208,18 @@ def _assign_by_key(terms: Terms) -> ClauseElement:
 
 def _cluster(results: Sequence[Rows]) -> Cluster:
     [clock], node_rows, load_rows = results
-    now, master, epoch, turn, next_ready_at, next_due_at, request, ended_at, next_wake_at = clock
+    (
+        now,
+        master,
+        epoch,
+        turn,
+        next_ready_at,
+        next_due_at,
+        request,
+        ended_at,
+        next_wake_at,
+        channel,
+    ) = clock
     return Cluster(
         now,
         master,
@@ -202,6 +231,7 @@ def _cluster(results: Sequence[Rows]) -> Cluster:
         request is not None,
         ended_at is not None,
         next_wake_at,
+        channel is not None,
     )
 
 

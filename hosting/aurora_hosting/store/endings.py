@@ -84,6 +84,7 @@ def _finish(terms: Terms) -> ClauseElement:
         .where(owned)
         .values(
             finished_at=terms.now,
+            unreported=case((given.c.status == Status.ERROR.value, queues.UNREPORTED)),
             error=case((is_cancelled, runs.c.cancel_reason), else_=given.c.error),
             **{name: given.c[name] for name in ("status", "exit_code", "result", "traceback")},
             **queues.ENDED,

@@ -32,6 +32,12 @@ _DECODERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+_LIVE_INDEXES: dict[Status | None, str] = {
+    Status.NEW: "ready_at",
+    Status.SCHEDULED: "node_id",
+    Status.RUNNING: "node_id",
+    Status.WAITING: "wake_at",
+}
 _JOINED = {
     "workflow": workflows.c.name,
     "task": select(steps.c.name)
@@ -71,14 +77,18 @@ def _runs_by_id(terms: Terms) -> ClauseElement:
 
 
 @cache
-def _newest_runs(of_workflow: bool, with_status: bool) -> Statement:
+def _newest_runs(of_workflow: bool, with_status: bool, index: str | None) -> Statement:
     def build(terms: Terms) -> ClauseElement:
         found = select(*RUN_COLUMNS).where(workflows.c.id == runs.c.workflow_id)
         if of_workflow:
             found = found.where(runs.c.workflow_id == terms.integer("workflow"))
         if with_status:
             found = found.where(runs.c.status == terms.digest("status"))
-        return found.order_by(runs.c.id.desc()).limit(terms.integer("count"))
+        if index:  # the sum keeps planners from walking the history in order
+            found = found.where(runs.c[index].is_not(None))
+        return found.order_by((runs.c.id + 0 if index else runs.c.id).desc()).limit(
+            terms.integer("count")
+        )
 
     return statement(build)
 
@@ -156,7 +166,7 @@ def runs_by_id(database: Database, ids: Sequence[int]) -> list[Run]:
 def newest_runs(
     database: Database, workflow_id: int | None, status: Status | None, count: int
 ) -> list[Run]:
-    read = _newest_runs(workflow_id is not None, status is not None)
+    read = _newest_runs(workflow_id is not None, status is not None, _LIVE_INDEXES.get(status))
     [rows] = database.read(read(workflow=workflow_id, status=status, count=count))
     return [load_run(row) for row in rows]
 

@@ -20,6 +20,11 @@ def _delete_expired(terms: Terms) -> ClauseElement:
 
 
 @statement
+def _any_expired(terms: Terms) -> ClauseElement:
+    return select(state.c.state_key).where(state.c.expires_at <= terms.now).limit(1)
+
+
+@statement
 def _unused_bundles(terms: Terms) -> ClauseElement:
     is_used = exists().where(versions.c.sha256 == bundles.c.sha256)
     is_old = bundles.c.used_at < terms.now - terms.integer("age")
@@ -37,11 +42,12 @@ def _broken_uploads(terms: Terms) -> ClauseElement:
     )
 
 
-def tidy(database: Database, age: int = ABANDONED) -> None:
-    """Expired state, and what a publish that failed or was interrupted left behind."""
-    database.write([_delete_expired()])
+def tidy(database: Database, age: int = ABANDONED) -> bool:
+    """Expired state, and what an interrupted publish left behind. Whether it is done."""
+    [more] = database.write([_delete_expired()], then=[_any_expired()])
     unused, broken = database.read(_unused_bundles(age=age), _broken_uploads(age=age))
     for (sha256,) in unused:
         bundle_store.delete_if_unused(database, sha256)
     for (upload,) in broken:
         bundle_store.delete_upload(database, upload)
+    return not more

@@ -49,7 +49,11 @@ def _refuse(terms: Terms) -> ClauseElement:
         update(runs)
         .where(runs.c.start_key == given.c.start_key, runs.c.status == Status.NEW.value)
         .values(
-            status=Status.ERROR.value, error=given.c.error, finished_at=terms.now, **queues.ENDED
+            status=Status.ERROR.value,
+            error=given.c.error,
+            unreported=queues.UNREPORTED,
+            finished_at=terms.now,
+            **queues.ENDED,
         )
     )
 

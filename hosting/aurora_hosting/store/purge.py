@@ -35,7 +35,8 @@ def _delete_given(terms: Terms, key: Column[Any]) -> ClauseElement:
     return delete(key.table).where(key.in_(select(terms.rows(id=Kind.INTEGER))))
 
 
-_some_runs = statement(lambda terms: _some_ids(terms, runs))
+# A run whose end the master has not yet passed on to its parent stays.
+_some_runs = statement(lambda terms: _some_ids(terms, runs).where(runs.c.watched.is_(None)))
 _some_skips = statement(lambda terms: _some_ids(terms, skips))
 _delete_runs = statement(lambda terms: _delete_given(terms, runs.c.id))
 _delete_attempts = statement(lambda terms: _delete_given(terms, attempts.c.run_id))

@@ -23,10 +23,13 @@ from aurora_hosting.models import Status
 from aurora_hosting.options import Mode
 from aurora_hosting.store.keys import name_key
 from aurora_hosting.store.statements import Kind, Step, Terms, guard, no_row, statement
-from aurora_schema.tables import queues, runs, schedules, workflows
+from aurora_schema.tables import channels, queues, runs, schedules, workflows
 
 FOREVER = 2**62  # the wake_at of a run that waits with no timeout
 WOKEN = 1  # the ready_at of a run whose wait is over: it is first, as it never gave up its turn
+UNREPORTED = (
+    select(literal(1)).select_from(channels).limit(1).scalar_subquery()
+)  # if anyone listens
 ENDED = {"ready_at": None, "wake_at": None, "node_id": None, "title_key": None}
 
 

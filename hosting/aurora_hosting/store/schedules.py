@@ -14,6 +14,8 @@ from aurora_hosting.store.statements import Kind, Terms, statement
 from aurora_schema.tables import runs, schedules, skips, workflows
 
 BATCH = 200
+# How the causes of skips begin and end.
+MISSED, OVERLAPPED = "Missed", "was still live."
 
 
 class DueSchedule(NamedTuple):
@@ -36,7 +38,10 @@ class Firing(NamedTuple):
 
 @statement
 def _due(terms: Terms) -> ClauseElement:
-    live = select(runs.c.id).where(runs.c.workflow_id == workflows.c.id, queues.is_live(terms))
+    is_wanted = or_(runs.c.start_by.is_(None), runs.c.start_by >= terms.now, runs.c.claim > 0)
+    live = select(runs.c.id).where(
+        runs.c.workflow_id == workflows.c.id, queues.is_live(terms), is_wanted
+    )
     return (
         select(
             *schedules.c[DueSchedule._fields[:3]],

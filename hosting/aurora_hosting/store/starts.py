@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from sqlalchemy import ClauseElement, func, select, update
+from sqlalchemy import ClauseElement, delete, func, select, update
 
 from aurora_hosting.instants import SECOND
-from aurora_hosting.models import Run
+from aurora_hosting.models import Run, Status
 from aurora_hosting.store import queues
 from aurora_hosting.store.channels import MASTER
 from aurora_hosting.store.database import Database
@@ -101,6 +101,7 @@ def _outdated(terms: Terms) -> ClauseElement:
         .where(
             runs.c.workflow_id == terms.integer("workflow"),
             runs.c.version < terms.integer("version"),
+            runs.c.parent_id.is_(None),  # its parent waits for this very run
             runs.c.cancel_reason.is_(None),
             runs.c.schedule_id.is_not(None) | (terms.integer("only_scheduled") == 0),
             queues.is_live(terms),
@@ -112,6 +113,18 @@ def _outdated(terms: Terms) -> ClauseElement:
 @statement
 def _free_titles(terms: Terms) -> ClauseElement:
     return update(runs).where(runs.c.id == terms.rows(id=Kind.INTEGER).c.id).values(title_key=None)
+
+
+@statement
+def _withdraw_needless(terms: Terms) -> ClauseElement:
+    """Replacements of runs that ended by themselves just before they were cancelled."""
+    old = runs.alias("old")
+    has_ended = old.c.status.in_([Status.COMPLETED.value, Status.ERROR.value])
+    return delete(runs).where(
+        runs.c.start_key.in_(select(terms.rows(start_key=Kind.DIGEST))),
+        runs.c.claim == 0,
+        ~no_row(old.c.id == runs.c.retry_of, has_ended),
+    )
 
 
 def insert_step(name_key: str, version: int, starts: Sequence[Start]) -> Step:
@@ -203,4 +216,5 @@ def replace_runs(
     """Cancel runs and queue others, as one. The new ones take over the titles."""
     freed = _free_titles(rows=[(run.id,) for run in live])
     insertion = insert_step(workflow.name_key, workflow.version.number, starts)
-    cancel(database, workflow.id, workflow.name, live, why, [freed, insertion])
+    needless = _withdraw_needless(rows=[(start.start_key,) for start in starts])
+    cancel(database, workflow.id, workflow.name, live, why, [freed, insertion, needless])

@@ -1,6 +1,7 @@
 """A run's saved steps: writing them, and reading them for a replay or for people."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -83,12 +84,13 @@ def _update(terms: Terms) -> ClauseElement:
 @statement
 def _journal(terms: Terms) -> ClauseElement:
     inline = case((func.char_length(steps.c.result) <= LONGEST_INLINE, steps.c.result))
+    status = case((steps.c.result.is_not(None), steps.c.status))
     return (
-        select(*steps.c["step_key", "status", "doubt"], inline)
+        select(steps.c.step_key, status, steps.c.doubt, inline)
         .where(
             steps.c.run_id == terms.integer("run"),
             steps.c.step_key > terms.digest("after"),
-            steps.c.result.is_not(None),
+            steps.c.result.is_not(None) | steps.c.doubt.is_not(None),
         )
         .order_by(steps.c.step_key)
         .limit(JOURNAL_PAGE)
@@ -98,6 +100,12 @@ def _journal(terms: Terms) -> ClauseElement:
 @statement
 def _result(terms: Terms) -> ClauseElement:
     return select(steps.c.result).where(this_step(terms))
+
+
+@statement
+def _secrets(terms: Terms) -> ClauseElement:
+    of_run = steps.c.run_id == terms.integer("run")
+    return select(steps.c.name).where(of_run, steps.c.kind == wire.SECRET)
 
 
 def _is_current() -> ColumnElement[bool]:
@@ -120,7 +128,9 @@ def _for_people() -> list[Any]:
 def _newest(terms: Terms) -> ClauseElement:
     run = terms.integer("run")
     found = select(*_for_people()).where(steps.c.run_id == run, runs.c.id == run)
-    shown = (steps.c.kind != wire.PROGRESS) | _is_current()
+    shown = steps.c.kind.not_in([wire.PROGRESS, wire.SECRET]) | (
+        steps.c.finished_at.is_(None) & _is_current()
+    )
     return found.where(shown).order_by(steps.c.started_at.desc()).limit(terms.integer("count"))
 
 
@@ -144,15 +154,23 @@ def _new_run(terms: Terms) -> ColumnElement[int]:
 def _copy_steps(terms: Terms) -> ClauseElement:
     new, copies, child = _new_run(terms), steps.alias("copies"), runs.alias("child")
     has_failed = child.c.status.in_([Status.ERROR.value, Status.CANCELLED.value])
-    kept = [column for column in steps.c if column.name != "run_id"]
-    source = select(new, *kept).where(
+    is_completed = steps.c.status == wire.COMPLETED
+    values = {
+        **dict(steps.c.items()),
+        "run_id": new,
+        "claim": literal(-1),
+        "result": case((is_completed, steps.c.result)),
+    }
+    source = select(*values.values()).where(
         steps.c.run_id == terms.integer("run"),
-        steps.c.status == wire.COMPLETED,
+        steps.c.step_key >= terms.digest("first"),
+        steps.c.step_key < terms.digest("end"),
+        is_completed | steps.c.doubt.is_not(None),
         new.is_not(None),
-        no_row(copies.c.run_id == new),
+        no_row(copies.c.run_id == new, copies.c.step_key == steps.c.step_key),
         no_row(child.c.id == steps.c.child_id, has_failed),  # that child is started anew
     )
-    return insert(steps).from_select(["run_id", *kept], source)
+    return insert(steps).from_select(list(values), source)
 
 
 @statement
@@ -180,7 +198,10 @@ def save_steps(node: int, rows: Sequence[StepRow]) -> list[Step]:
 
 def inherit_steps(old_run: int, start_key: str) -> list[Step]:
     """Give a new run the finished steps of an old one, and the signals that it never took."""
-    return [copy(run=old_run, key=start_key) for copy in (_copy_steps, _copy_signals)]
+    values = {"run": old_run, "key": start_key}
+    # In parts, each too small for SQL Server to lock the whole table.
+    parts = [_copy_steps(first=a, end=b, **values) for a, b in pairwise("0123456789abcdefz")]
+    return [*parts, _copy_signals(**values)]
 
 
 def save(database: Database, node: int, rows: Sequence[StepRow]) -> None:
@@ -196,6 +217,10 @@ def journal(database: Database, run_id: int, after: str) -> list[tuple[Any, ...]
 def result_of(database: Database, run_id: int, key: str) -> str | None:
     [rows] = database.read(_result(run=run_id, key=key))
     return rows[0][0] if rows else None
+
+
+def secrets_read(database: Database, run_id: int) -> list[str]:
+    return [name for (name,) in database.read(_secrets(run=run_id))[0]]
 
 
 def _task(row: Sequence[Any]) -> Task:

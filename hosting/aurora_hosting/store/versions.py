@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ClauseElement, ColumnElement, select, update
 
 from aurora_hosting.store.database import Database
-from aurora_hosting.store.statements import Terms, statement
+from aurora_hosting.store.statements import Kind, Step, Terms, statement
 from aurora_schema.tables import versions
 
 
@@ -47,6 +47,19 @@ def _packages(terms: Terms) -> ClauseElement:
 def _set_lock(terms: Terms) -> ClauseElement:
     unlocked = update(versions).where(_numbered(terms), versions.c.node_lock.is_(None))
     return unlocked.values(node_lock=terms.text("lock"))
+
+
+@statement
+def _set_options(terms: Terms) -> ClauseElement:
+    given = terms.rows(number=Kind.INTEGER, options=Kind.TEXT)
+    of_workflow = versions.c.workflow_id == terms.integer("workflow")
+    found = update(versions).where(of_workflow, versions.c.number == given.c.number)
+    return found.values(options=given.c.options)
+
+
+def options_step(workflow_id: int, options: Sequence[tuple[int, str]]) -> Step:
+    """Set the options that each of these versions' next runs get."""
+    return _set_options(workflow=workflow_id, rows=options)
 
 
 def history_of(database: Database, workflow_id: int) -> list[tuple[int, Version]]:

@@ -17,6 +17,7 @@ from sqlalchemy import (
     update,
 )
 
+from aurora_hosting.instants import micros
 from aurora_hosting.options import Mode, Options, load_options
 from aurora_hosting.store import bundles, starts
 from aurora_hosting.store import queues as queue_steps
@@ -24,7 +25,7 @@ from aurora_hosting.store.channels import MASTER
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.keys import name_key, title_key
 from aurora_hosting.store.statements import Kind, Step, Terms, guard, statement
-from aurora_hosting.store.versions import VERSION_COLUMNS, Version, version_record
+from aurora_hosting.store.versions import VERSION_COLUMNS, Version, options_step, version_record
 from aurora_schema.tables import queues, runs, schedules, versions, workflows
 
 
@@ -82,6 +83,7 @@ def _editable(terms: Terms) -> dict[str, Any]:
         "title_key": terms.digest("title_key"),
         "version": terms.integer("version"),
         "concurrency": terms.integer("concurrency"),
+        "deadline": terms.integer("deadline"),
         "paused": case((terms.integer("paused") == 1, true()), else_=false()),
         "revision": terms.integer("revision") + 1,
         "modified_at": terms.now,
@@ -139,6 +141,7 @@ def _insert_version(terms: Terms) -> ClauseElement:
             number=terms.integer("number"),
             sha256=terms.digest("sha256"),
             declared=terms.text("declared"),
+            options=terms.text("options"),
             parameter_schema=terms.text("parameter_schema"),
             requires_python=terms.text("requires_python"),
             packages=terms.text("packages"),
@@ -208,10 +211,11 @@ def save(
     new_schedules: Sequence[ScheduleRow] | None,
     start: starts.Start | None,
     packages: str | None,
+    earlier_options: Sequence[tuple[int, str]] = (),
 ) -> None:
     """Raises ConflictError if the workflow was changed, made or deleted since it was read."""
     named, version = workflow.name_key, workflow.version
-    values = {
+    values: dict[str, Any] = {
         **workflow._asdict(),
         "name_key": named,
         "paused": int(workflow.paused),
@@ -221,6 +225,7 @@ def save(
         "options": workflow.options.to_json(),
         "version": version.number,
         "concurrency": workflow.options.concurrency,
+        "deadline": workflow.options.deadline and micros(workflow.options.deadline),
     }
     steps: list[Step]
     if workflow.id:
@@ -240,11 +245,13 @@ def save(
                 number=version.number,
                 sha256=version.sha256,
                 declared=json.dumps(version.declared),
+                options=values["options"],
                 parameter_schema=None if schema is None else json.dumps(schema),
                 requires_python=version.requires_python,
                 packages=packages,
             ),
         ]
+    steps.append(options_step(workflow.id, [*earlier_options, (version.number, values["options"])]))
     if new_schedules is not None:
         steps += [
             _delete_schedules(id=workflow.id),

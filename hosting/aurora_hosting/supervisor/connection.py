@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
+from aurora_config.keys import without_settings
 from aurora_hosting.supervisor import protocol
 from aurora_hosting.supervisor.messages import (
     Call,
@@ -42,7 +43,7 @@ class Connection:
             self.process = system.start_python(
                 ["-P", "-m", "aurora_hosting.supervisor.main", "spawn" if spawn else "fork"],
                 [their_orders, their_replies, self._ledger.descriptor],
-                os.environ,
+                without_settings(os.environ),
                 is_supervisor=True,
             )
             self.family = system.Family(self.process.pid)

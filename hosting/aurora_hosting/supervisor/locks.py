@@ -28,7 +28,9 @@ if sys.platform == "win32":
             icacls = os.path.expandvars(r"%SystemRoot%\System32\icacls.exe")
             signed_in_accounts_may_modify = "*S-1-5-11:(OI)(CI)M"
             subprocess.run(
-                [icacls, folder, "/grant", signed_in_accounts_may_modify], capture_output=True
+                [icacls, folder, "/grant", signed_in_accounts_may_modify],
+                capture_output=True,
+                env={"SystemRoot": os.environ["SYSTEMROOT"]},
             )
         return folder
 

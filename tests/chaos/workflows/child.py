@@ -10,5 +10,6 @@ def main(parent: int):
     try:
         send_signal(parent, "hello", context.run_id)
     except WorkflowError as error:  # it has run out of retries
-        assert "already ended" in str(error)
+        if "already ended" not in str(error):
+            raise AssertionError from error
     return finish()

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from aurora_config.keys import without_settings
 from aurora_hosting.cli.options import Entry, Include, Name, Restart, Shared, Source
 from aurora_hosting.cli.output import Lines, note, styled, table
 from aurora_hosting.cli.progress import progress_bar
@@ -163,7 +164,7 @@ def _run_editor(file: Path) -> None:
     program, *options = [word.strip('"') for word in shlex.split(editor, posix=not is_windows)]
     if not (found := shutil.which(program)):
         raise InputError(f"There is no editor {program!r}. Name one in the variable EDITOR.")
-    if exit_code := subprocess.call([found, *options, str(file)]):
+    if exit_code := subprocess.call([found, *options, str(file)], env=without_settings(os.environ)):
         raise AuroraError(f"The editor exited with code {exit_code}, so nothing was saved.")
 
 

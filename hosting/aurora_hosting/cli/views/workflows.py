@@ -17,8 +17,16 @@ from aurora_workflows.durations import format_duration
 
 MOST_FILES = 50
 
-_DURATIONS = ("timeout", "retry_delay", "lost_after", "missed_within")
-_ALWAYS_APPLY = ("retries", "timeout", "lost_after", "memory", "concurrency", "priority")
+_DURATIONS = ("timeout", "retry_delay", "lost_after", "deadline", "missed_within")
+_ALWAYS_APPLY = (
+    "retries",
+    "timeout",
+    "lost_after",
+    "deadline",
+    "memory",
+    "concurrency",
+    "priority",
+)
 
 
 def workflow_table(workflows: Sequence[Workflow]) -> Lines:

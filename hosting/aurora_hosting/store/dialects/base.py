@@ -16,6 +16,8 @@ from aurora_schema import NAMESPACE
 
 Rows = list[tuple[Any, ...]]
 
+SLOWEST_LINK = 1_000_000  # bytes a second: a large call gets that much longer
+
 _encode_rows = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 

@@ -12,7 +12,9 @@ from psycopg.adapt import Transformer
 from sqlalchemy.dialects.postgresql.base import PGDialect
 
 from aurora_config.connection import PostgresTarget
+from aurora_hosting.errors import DataRefusedError
 from aurora_hosting.store.dialects.base import (
+    SLOWEST_LINK,
     Compiled,
     Connection,
     Dialect,
@@ -26,6 +28,8 @@ _GUARD_FAILED = b"22012"  # a guard divides by the count of rows that it changed
 _ERRORS: dict[bytes, type[Exception]] = {
     _GUARD_FAILED: ConflictError,
     b"23505": ConflictError,
+    b"22": DataRefusedError,
+    b"23": DataRefusedError,
     b"40001": RolledBackError,
     b"40P01": RolledBackError,
 }
@@ -183,7 +187,7 @@ class PostgresConnection(Connection):
 
     def _send(self, message: bytes) -> list[pq.abc.PGresult]:
         """The server executes nothing until it has the whole message."""
-        deadline = time.monotonic() + self._timeout
+        deadline = time.monotonic() + self._timeout + len(message) / SLOWEST_LINK
         self._wire.send_query(message)
         while self._wire.flush():
             self._selector.modify(self._socket, selectors.EVENT_READ | selectors.EVENT_WRITE)
@@ -201,7 +205,7 @@ class PostgresConnection(Connection):
                 self._send(b"ROLLBACK")
             state = results[-1].error_field(pq.DiagnosticField.SQLSTATE) or b""
             cause = results[-1].get_error_message().splitlines()[0]
-            raise _ERRORS.get(state, UnavailableError)(cause)
+            raise (_ERRORS.get(state) or _ERRORS.get(state[:2], UnavailableError))(cause)
         return results
 
     def _receive(self, deadline: float) -> None:

@@ -29,6 +29,7 @@ class Batch(NamedTuple):
 
 class SqlServer(Dialect):
     core = MSDialect(paramstyle="named")  # type: ignore[no-untyped-call]
+    core._supports_offset_fetch = True  # else a LIMIT loses its order; it learns this by connecting
     now = "@now"
     database_name = "DB_NAME()"
 

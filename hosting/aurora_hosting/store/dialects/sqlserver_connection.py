@@ -12,7 +12,9 @@ from typing import Any, TypeVar
 from aurora_config.connection import SqlServerTarget
 from aurora_config.errors import ConfigError
 from aurora_config.odbc import choose_driver, install_hint
+from aurora_hosting.errors import DataRefusedError
 from aurora_hosting.store.dialects.base import (
+    SLOWEST_LINK,
     RolledBackError,
     Rows,
     UnavailableError,
@@ -35,6 +37,7 @@ _ERRORS: dict[int, type[Exception]] = {
     GUARD_FAILED: ConflictError,
     2601: ConflictError,
     2627: ConflictError,
+    **dict.fromkeys([515, 547, 2628, 8003, 8115, 8152], DataRefusedError),
     1204: RolledBackError,
     1205: RolledBackError,
     1222: RolledBackError,
@@ -76,7 +79,8 @@ class SqlServerConnection(PollingConnection):
         self, writes: Sequence[Step], wake: Collection[int], reads: Sequence[Step]
     ) -> list[Rows]:
         batch = self.dialect.batch([*writes, *ring(wake)], reads)
-        return self._call(lambda: self._send(batch))
+        size = sum(2 * len(value) for _, value in batch.arguments if isinstance(value, str | bytes))
+        return self._call(lambda: self._send(batch), size / SLOWEST_LINK)
 
     def execute_script(self, script: str) -> None:
         self._call(lambda: self._send(Batch(script, [])))
@@ -84,11 +88,11 @@ class SqlServerConnection(PollingConnection):
     def close(self) -> None:
         self._calls.put(None)
 
-    def _call(self, function: Callable[[], T]) -> T:
+    def _call(self, function: Callable[[], T], more_time: float = 0) -> T:
         answer: Future[T] = Future()
         self._calls.put((function, answer))
         try:
-            return answer.result(self._timeout)
+            return answer.result(self._timeout + more_time)
         except TimeoutError:
             raise UnavailableError(f"no answer within {self._timeout:g} s") from None
         except pyodbc.Error as error:

@@ -118,6 +118,7 @@ def upgrade(op: Operations, schema: str) -> None:
         Column("title", LongText),
         Column("title_key", Digest),
         Column("concurrency", Integer, nullable=False),
+        Column("deadline", Micros),
         Column("paused", Boolean, nullable=False),
         Column("modified_at", Micros, nullable=False),
         sqlite_autoincrement=True,
@@ -126,12 +127,20 @@ def upgrade(op: Operations, schema: str) -> None:
     op.create_index(
         "aurora_workflows_name", "aurora_workflows", ["name_key"], schema=schema, unique=True
     )
+    op.create_index(
+        "aurora_workflows_deadline",
+        "aurora_workflows",
+        ["deadline"],
+        schema=schema,
+        **only_where("deadline IS NOT NULL"),
+    )
     op.create_table(
         "aurora_versions",
         Column("workflow_id", BigInteger, primary_key=True, autoincrement=False),
         Column("number", Integer, primary_key=True, autoincrement=False),
         Column("sha256", Digest, nullable=False),
         Column("declared", LongText, nullable=False),
+        Column("options", LongText, nullable=False),
         Column("parameter_schema", LongText),
         Column("requires_python", LongText),
         Column("packages", LongText),
@@ -212,6 +221,7 @@ def upgrade(op: Operations, schema: str) -> None:
         Column("origin_id", BigInteger),
         Column("parent_id", BigInteger),
         Column("watched", Integer),
+        Column("unreported", Integer),
         Column("lends_slot", Integer, nullable=False),
         Column("streak", Integer, nullable=False),
         Column("node_id", BigInteger),
@@ -256,6 +266,7 @@ def upgrade(op: Operations, schema: str) -> None:
         "aurora_runs",
         ["workflow_id", "ready_at", "id"],
         schema=schema,
+        mssql_include=["claim", "start_by"],
         **only_where("ready_at IS NOT NULL"),
     )
     op.create_index(
@@ -284,13 +295,22 @@ def upgrade(op: Operations, schema: str) -> None:
         "aurora_runs",
         ["finished_at"],
         schema=schema,
+        mssql_include=["watched"],
         **only_where("watched IS NOT NULL AND finished_at IS NOT NULL"),
+    )
+    op.create_index(
+        "aurora_runs_unreported",
+        "aurora_runs",
+        ["unreported", "id"],
+        schema=schema,
+        **only_where("unreported IS NOT NULL"),
     )
     op.create_index(
         "aurora_runs_node",
         "aurora_runs",
         ["node_id"],
         schema=schema,
+        mssql_include=["workflow_id", "status", "claim", "lends_slot", "cancel_reason"],
         **only_where("node_id IS NOT NULL"),
     )
     op.create_index(
@@ -368,6 +388,7 @@ def upgrade(op: Operations, schema: str) -> None:
         "aurora_steps",
         ["run_id", "started_at"],
         schema=schema,
+        mssql_include=["finished_at"],
         **only_where("finished_at IS NULL"),
     )
     op.create_index(
@@ -423,6 +444,43 @@ def upgrade(op: Operations, schema: str) -> None:
         Column("modified_at", Micros, nullable=False),
         Column("workflows", LongText, nullable=False),
         Column("sealed", LongText, nullable=False),
+        schema=schema,
+    )
+    op.create_table(
+        "aurora_channels",
+        Column("id", Id, primary_key=True),
+        Column("name", Name, nullable=False),
+        Column("name_key", Digest, nullable=False),
+        Column("kind", Word, nullable=False),
+        Column("created_at", Micros, nullable=False),
+        Column("next_try_at", Micros, nullable=False),
+        Column("failures", Integer, nullable=False),
+        Column("workflows", LongText, nullable=False),
+        Column("shown_url", LongText, nullable=False),
+        Column("url", LongText),
+        Column("error", LongText),
+        sqlite_autoincrement=True,
+        schema=schema,
+    )
+    op.create_index(
+        "aurora_channels_name", "aurora_channels", ["name_key"], schema=schema, unique=True
+    )
+    op.create_table(
+        "aurora_alerts",
+        Column("id", Id, primary_key=True),
+        Column("channel_id", BigInteger, nullable=False),
+        Column("created_at", Micros, nullable=False),
+        Column("subject", LongText, nullable=False),
+        Column("body", LongText, nullable=False),
+        sqlite_autoincrement=True,
+        schema=schema,
+    )
+    op.create_index("aurora_alerts_channel", "aurora_alerts", ["channel_id", "id"], schema=schema)
+    op.create_table(
+        "aurora_alert_memory",
+        Column("id", Integer, primary_key=True, autoincrement=False),
+        Column("turn", BigInteger, nullable=False),
+        Column("content", LongText, nullable=False),
         schema=schema,
     )
     op.execute(insert(lease).values(id=1, epoch=0, turn=0, renewed_at=0, expires_at=0))

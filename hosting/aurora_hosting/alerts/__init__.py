@@ -1,0 +1,1 @@
+"""Alerts: noticing trouble, and telling people."""

@@ -1,0 +1,169 @@
+"""Finds what has gone wrong, or right again, since the last look."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from copy import deepcopy
+from itertools import islice
+from typing import Any, NamedTuple
+
+from aurora_hosting.descriptions import Describer
+from aurora_hosting.instants import SECOND, to_instant, to_text
+from aurora_hosting.log_reader import LogReader
+from aurora_hosting.models import Run, Status
+from aurora_hosting.placement import Capacity
+from aurora_hosting.store import alerts, dispatch, history, nodes, troubles
+from aurora_hosting.store.alerts import ChannelRecord
+from aurora_hosting.store.database import Database
+from aurora_hosting.store.nodes import NodeState
+from aurora_hosting.store.schedules import MISSED, OVERLAPPED
+from aurora_hosting.store.statements import ConflictError
+from aurora_workflows._steps import shorten
+from aurora_workflows.durations import format_duration
+
+REMIND_AFTER = 3600 * SECOND  # a trouble that keeps coming back is reported this often
+LAST_LINES = 10
+MOST_NOTICES = 800  # at one look; within the store's count of texts
+
+
+class Notice(NamedTuple):
+    workflow: str | None  # None for the cluster's own
+    subject: str
+    body: str
+
+
+class Look:
+    """One look at the cluster. What it reports and what it remembers are committed together."""
+
+    def __init__(self, database: Database, channels: list[ChannelRecord], patience: int) -> None:
+        """A condition must last for `patience` to count, which a failover does not."""
+        self._database = database
+        self._channels = channels
+        self._patience = patience
+        self._since = min(channel.created_at for channel in channels)
+        self._turn, self._before = alerts.recall(database)
+        self._cluster, self._queues = dispatch.survey(database)
+        self._now = self._cluster.now
+        is_stale = self._before.get("looked_at", 0) < self._since
+        fresh = {"looked_at": self._since, "told": {}, "failing": {}, "conditions": {}, "skip": 0}
+        self._memory: dict[str, Any] = fresh if is_stale else deepcopy(self._before)
+        if is_stale:
+            self._memory["skip"] = troubles.last_skip(database)
+
+    def report(self) -> None:
+        failed = troubles.failures(self._database)
+        notices = [*self._failures(failed), *self._recoveries(), *self._skips(), *self._deadlines()]
+        notices += self._conditions()
+        told = self._memory["told"]
+        self._memory["told"] = {k: at for k, at in told.items() if self._now - at < REMIND_AFTER}
+        is_same = self._memory == self._before
+        # The time alone is worth a write only now and then.
+        if is_same and not failed and self._now - self._memory["looked_at"] < REMIND_AFTER / 60:
+            return
+        self._memory["looked_at"] = self._now
+        notices = _within_limit(notices)
+        messages = {
+            channel.id: wanted
+            for channel in self._channels
+            if (wanted := [notice[1:] for notice in notices if _concerns(channel, notice)])
+        }
+        with suppress(ConflictError):  # another master has looked meanwhile
+            ids = [run.id for run in failed]
+            alerts.raise_alerts(self._database, self._turn, self._memory, messages, ids)
+
+    def _is_news(self, key: str) -> bool:
+        if is_news := key not in self._memory["told"]:
+            self._memory["told"][key] = self._now
+        return is_news
+
+    def _failures(self, failed: list[Run]) -> Iterator[Notice]:
+        for run in failed:
+            if run.workflow and run.finished_at and to_instant(run.finished_at) >= self._since:
+                self._memory["failing"][run.workflow] = run.workflow_id
+                if self._is_news(f"failed {run.workflow_id} {_kind_of(run.error)}"):
+                    cause = f"Run {run.id} failed in attempt {run.attempt}: {run.error}"
+                    yield Notice(run.workflow, f"{run.workflow} failed", self._with_log(run, cause))
+
+    def _recoveries(self) -> Iterator[Notice]:
+        failing = self._memory["failing"]
+        ids = troubles.last_ended_runs(self._database, list(failing.values())) if failing else []
+        last = history.runs_by_id(self._database, ids) if ids else []
+        self._memory["failing"] = {
+            r.workflow: r.workflow_id for r in last if r.status != Status.COMPLETED
+        }
+        for run in last:
+            if run.status == Status.COMPLETED:
+                told, prefix = self._memory["told"], f"failed {run.workflow_id} "
+                self._memory["told"] = {k: at for k, at in told.items() if not k.startswith(prefix)}
+                yield Notice(run.workflow, f"{run.workflow} recovered", f"Run {run.id} completed.")
+
+    def _skips(self) -> Iterator[Notice]:
+        for skip in troubles.skips_after(self._database, self._memory["skip"]):
+            self._memory["skip"] = skip.id
+            # A missed time is what --missed asked for, unless there is a deadline to keep.
+            is_wrong = skip.cause.endswith(OVERLAPPED) or (
+                skip.deadline and skip.cause.startswith(MISSED)
+            )
+            if is_wrong and self._is_news(f"skipped {skip.workflow}"):
+                body = f"No run was made for {to_text(skip.due_at)}. {skip.cause}"
+                yield Notice(skip.workflow, f"{skip.workflow} was skipped", body)
+
+    def _deadlines(self) -> Iterator[Notice]:
+        for late in troubles.overdue(self._database, self._memory["looked_at"], self._now):
+            found = history.runs_by_id(self._database, [late.run_id])
+            if found and self._is_news(f"late {late.workflow}"):
+                [run] = Describer(self._database).runs(found)
+                which = f"Run {run.id}" + f", with {late.runs - 1} more," * (late.runs > 1)
+                limit = format_duration(late.deadline / SECOND)
+                cause = f"{which} had not completed {limit} after it was due. It is {run.status}."
+                cause = " ".join(filter(None, [cause, run.reason, run.current_task]))
+                yield Notice(
+                    run.workflow, f"{run.workflow} missed its deadline", self._with_log(run, cause)
+                )
+
+    def _conditions(self) -> Iterator[Notice]:
+        """Each is reported once for as long as it lasts."""
+        known, self._memory["conditions"] = self._memory["conditions"], {}
+        for key, notice, patience in self._present_conditions():
+            since = known.get(key, self._now)
+            if since is not None and self._now - since >= patience:
+                since = None
+                yield notice
+            self._memory["conditions"][key] = since
+
+    def _present_conditions(self) -> Iterator[tuple[str, Notice, int]]:
+        for node in nodes.list_nodes(self._database)[1]:
+            if (
+                node.state == NodeState.LOST
+                and node.name_key
+                and node.last_seen_at >= self._since - node.lease
+            ):
+                body = f"It was last seen at {to_text(node.last_seen_at)}, on {node.host}."
+                yield f"lost {node.id}", Notice(None, f"The node {node.name} is lost", body), 0
+        capacity = Capacity(self._cluster)
+        for queue in self._queues:
+            if not queue.paused and (misfit := capacity.misfit(queue.name, queue.options)):
+                notice = Notice(queue.name, f"{queue.name} cannot start", misfit)
+                yield f"misfit {queue.workflow_id}", notice, self._patience
+
+    def _with_log(self, run: Run, cause: str) -> str:
+        """The lines were masked before they were stored."""
+        reader = LogReader(self._database, run.id, run.attempt, LAST_LINES)
+        lines = [
+            f"    {shorten(line.line, 300)}" for line in islice(reader.new_lines(), LAST_LINES + 1)
+        ]
+        return "\n".join([cause, *(["Its last lines:", *lines] if lines else [])])
+
+
+def _kind_of(error: str | None) -> str:
+    """Another kind of error is news. Another message of the same kind is not."""
+    return re.split(r"[:\d]", error or "", maxsplit=1)[0][:40]
+
+
+def _concerns(channel: ChannelRecord, notice: Notice) -> bool:
+    return not channel.workflows or (notice.workflow or "").casefold() in channel.workflows
+
+
+def _within_limit(notices: list[Notice]) -> list[Notice]:
+    rest = ", ".join(notice.subject for notice in notices[MOST_NOTICES:])
+    return [*notices[:MOST_NOTICES], *([Notice(None, "There is more", rest)] if rest else [])]

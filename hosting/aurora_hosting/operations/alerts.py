@@ -1,0 +1,120 @@
+"""Alert channels, and delivering what is queued for one."""
+
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from aurora_config.settings import Settings
+from aurora_hosting.alerts import sending
+from aurora_hosting.errors import AuroraError, DatabaseUnavailableError, InputError, NotFoundError
+from aurora_hosting.lookup import find_workflow
+from aurora_hosting.models import Channel
+from aurora_hosting.operations.secrets import Secrets
+from aurora_hosting.store import alerts
+from aurora_hosting.store.alerts import Alert, ChannelRecord
+from aurora_hosting.store.database import Database
+from aurora_hosting.store.statements import ConflictError
+from aurora_hosting.wording import nearest
+
+MOST_CHANNELS = 100
+_READER = "aurora (alerts)"  # stands for the workflow that may read a channel's URL
+
+_Records = list[ChannelRecord]
+_Channels = list[Channel]
+
+
+class Alerts:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._secrets = Secrets(database, settings)
+
+    def add(
+        self,
+        url: str,
+        *,
+        name: str | None = None,
+        workflows: Iterable[str] = (),
+        heartbeat: bool = False,
+    ) -> Channel:
+        """A URL that holds credentials is kept as a secret."""
+        kind = sending.HEARTBEAT if heartbeat else sending.ALERTS
+        shown, has_credentials = sending.inspect_url(url := url.strip(), kind)
+        taken = {channel.name.casefold() for channel in alerts.list_channels(self._database)}
+        stem = kind if heartbeat else shown.partition(":")[0]
+        numbered = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
+        name = name or next(free for free in numbered if free not in taken)
+        if not re.fullmatch(r"\w[\w.-]{0,79}", name):
+            raise InputError(f"{name!r} cannot name a channel. Use letters, digits and . _ -")
+        if name.casefold() in taken or len(taken) >= MOST_CHANNELS:
+            raise InputError(f"There is a channel {name!r} already, or {MOST_CHANNELS} in all.")
+        wanted = [workflows] if isinstance(workflows, str) else workflows
+        names = sorted({find_workflow(self._database, one).name.casefold() for one in wanted})
+        try:
+            self._secrets.set(_secret_of(name), url, workflows=[_READER])
+            plain = None
+        except DatabaseUnavailableError:
+            raise
+        except AuroraError as error:
+            if has_credentials:
+                raise AuroraError(f"That URL holds credentials. {error}") from None
+            plain = url
+        with suppress(ConflictError):  # it was sent twice
+            alerts.add_channel(self._database, name, kind, shown, plain, names)
+        return _described(self._find(name)[0])
+
+    def list(self) -> _Channels:
+        return [_described(channel) for channel in alerts.list_channels(self._database)]
+
+    def remove(self, name: str) -> Channel:
+        [channel] = self._find(name)
+        alerts.remove_channel(self._database, channel.id)
+        with suppress(NotFoundError):
+            self._secrets.delete(_secret_of(channel.name))
+        return _described(channel)
+
+    def test(self, name: str | None = None) -> _Channels:
+        """Send a message from here to one channel, or to all. Each one's `error` tells."""
+        trial = Alert(0, "This is a test", "Alerts will reach you like this.")
+        channels = self._find(name) if name else alerts.list_channels(self._database)
+        if not channels:
+            raise InputError("There is no channel. Add one with `aurora alert add URL`.")
+        return [_described(c._replace(error=self.deliver(c, [trial]))) for c in channels]
+
+    def deliver(self, channel: ChannelRecord, queued: Sequence[Alert]) -> str | None:
+        """Why it failed, if it did."""
+        try:
+            url = channel.url or self._secrets.reveal(_secret_of(channel.name), _READER)
+            if channel.kind == sending.HEARTBEAT:
+                sending.call(url)
+            else:
+                sending.send(
+                    url, *sending.compose(self._database.address.target.describe(), queued)
+                )
+        except DatabaseUnavailableError:
+            raise
+        except AuroraError as error:
+            return str(error)
+        return None
+
+    def _find(self, name: str) -> _Records:
+        channels = alerts.list_channels(self._database)
+        if found := [channel for channel in channels if channel.name.casefold() == name.casefold()]:
+            return found
+        hint = nearest(name, (channel.name for channel in channels))
+        raise NotFoundError(f"There is no channel {name!r}.{hint}")
+
+
+def _secret_of(channel: str) -> str:
+    return f"alerts/{channel}"
+
+
+def _described(channel: ChannelRecord) -> Channel:
+    return Channel(
+        channel.name,
+        channel.kind,
+        channel.shown_url,
+        channel.workflows,
+        channel.pending,
+        channel.error,
+    )
