@@ -51,15 +51,20 @@ def parallel(branches: Iterable[Callable[[], Any]], *, limit: int = DEFAULT_LIMI
         with lock:
             threads_left -= 1
             # The last one hands its share back to the caller, so the run never looks idle.
-            if counted and threads_left:
-                counted.active -= 1
+            if threads_left:
+                count(-1)
 
-    counted = runtime if runtime and _runtime.is_counted(runtime.scope) else None
+    def count(change: int) -> None:
+        if runtime:
+            runtime.active += change if is_counted else 0
+            runtime.backend.count_threads(change)
+
+    is_counted = runtime and _runtime.is_counted(runtime.scope)
     lock = runtime.lock if runtime else threading.RLock()
     threads = [threading.Thread(target=work, daemon=True) for _ in range(threads_left)]
-    if counted and threads:
+    if threads:
         with lock:
-            counted.active += len(threads) - 1
+            count(len(threads) - 1)
     for thread in threads:
         thread.start()
     for thread in threads:

@@ -40,8 +40,11 @@ class Runtime:
         self.root = Scope("", None, context._thread)
         self.lock = _thread.RLock()
         self.active = 1  # threads of the workflow and its branches that are not waiting
+        self.resting: dict[int, int] = {}  # the waits of each thread that `active` leaves out
         self.tasks = 0
+        self.is_debugged = False  # no timeout applies once a breakpoint was hit
         self.excused_until = 0.0
+        self.timed_out: set[str] = set()  # keys of waits
         self._pid = os.getpid()
         self._saved: dict[str, tuple[str, str | None]] = {}
         self._doubts: dict[str, set[str]] = {}  # saved keys that no call has claimed yet
@@ -100,6 +103,13 @@ class Runtime:
         """A step inside a task is replayed when that task tries again."""
         if step.parent:
             self._remembered.add(step.key)
+
+    def rest(self, thread: int, change: int) -> None:
+        """Under the lock. A thread counts once, however many of its coroutines wait."""
+        before = self.resting.pop(thread, 0)
+        if before + change:
+            self.resting[thread] = before + change
+        self.active += bool(before) - bool(before + change)
 
     def _ambiguity(
         self, scope: Scope, base: str, mark: Fingerprint, enclosed: object

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import namedtuple
 
 TYPE_CHECKING = False
@@ -55,6 +56,7 @@ class Backend:
                                 the value, null, or whether it swapped
         now(step)               microseconds since 1970
         secret(name)            the secret, as it is
+        terminal(text, reads)   shows the text and may answer a typed line; only in `aurora run`
     """
 
     has_history = False  # whether there may be saved steps
@@ -68,9 +70,17 @@ class Backend:
     def note(self, step: Step) -> None:
         """Show how a step that has not ended is doing. It need not be stored."""
 
-    def pause(self, seconds: float, left: float | None) -> float:
-        """How long to really sleep of `seconds`, in a wait that has `left` to go at most."""
-        return seconds
+    def sleep(self, seconds: float, wait: str | None = None) -> None:
+        """`wait` is the key of a wait, if this is only the pause before the next look at it."""
+        time.sleep(seconds)
+
+    async def sleep_async(self, seconds: float, wait: str | None = None) -> None:
+        import asyncio
+
+        await asyncio.sleep(seconds)
+
+    def count_threads(self, change: int) -> None:
+        """Branches begin or end. A test skips time only when all of them sleep."""
 
     def excuse(self, seconds: float) -> None:
         """The run is about to do nothing but wait, which does not count towards its timeout."""
@@ -82,7 +92,7 @@ class Backend:
     def is_in_call(self, thread: int) -> bool:
         return False
 
-    def function_for(self, name: str, function: Any) -> Any:
+    def function_for(self, function: Any) -> Any:
         """Lets a test replace a task."""
         return function
 

@@ -127,7 +127,7 @@ class Task(Generic[P, R_co]):
         """Takes the call's place in the run's order now, however late it is made."""
         if not (runtime := _runtime.current()):
             return lambda: self._function(*args, **kwargs)
-        function = runtime.backend.function_for(self._name, self._function)
+        function = runtime.backend.function_for(self._function)
         owner = self._function.__self__ if isinstance(self._function, MethodType) else None
         arguments = (owner, args, kwargs) if self._key is None else self._key
         step = runtime.reserve(TASK, self._name, self._identity, arguments, self._enclosed)
@@ -144,7 +144,7 @@ class Task(Generic[P, R_co]):
                     value = body() if self._timeout is None else self._limited(runtime, body)
                     break
                 except Exception as error:
-                    time.sleep(self._delay_after(runtime, frame, error))
+                    runtime.backend.sleep(self._delay_after(frame, error))
             return frame.complete(value)
 
     async def _run_async(self, runtime: Runtime, step: Step, body: Callable[[], Any]) -> Any:
@@ -155,26 +155,33 @@ class Task(Generic[P, R_co]):
         with Frame(runtime, step) as frame:
             for number in range(1, self._retries + 2):
                 frame.begin_try(number)
-                limit = asyncio.timeout(self._timeout)
+                limit = asyncio.timeout(None)
                 try:
                     async with limit:
-                        value = await body()
+                        value = await self._limited_async(runtime, body, limit)
                     break
                 except Exception as error:
                     if limit.expired():
                         error.args = (self._timed_out(),)
-                    await asyncio.sleep(self._delay_after(runtime, frame, error))
+                    await runtime.backend.sleep_async(self._delay_after(frame, error))
             return frame.complete(value)
 
     def _limited(self, runtime: Runtime, body: Callable[[], Any]) -> Any:
         from aurora_workflows._timeouts import call_within
 
-        return call_within(self._timeout or 0, body, runtime.backend, self._timed_out())
+        return call_within(self._timeout or 0, body, runtime, self._timed_out())
+
+    async def _limited_async(self, runtime: Runtime, body: Callable[[], Any], limit: Any) -> Any:
+        if self._timeout is None:
+            return await body()
+        from aurora_workflows._timeouts import await_within
+
+        return await await_within(self._timeout, body, runtime, limit)
 
     def _timed_out(self) -> str:
         return f"The task {self._name} timed out after {self._timeout:g} s."
 
-    def _delay_after(self, runtime: Runtime, frame: Frame, error: Exception) -> float:
+    def _delay_after(self, frame: Frame, error: Exception) -> float:
         """Raises the error if no try is left."""
         tries = frame.step.tries
         if tries > self._retries:
@@ -184,7 +191,7 @@ class Task(Generic[P, R_co]):
         delay = min(self._retry_delay * 2 ** min(tries - 1, 32), longest)
         print(f"Try {tries} of {self._name} failed: {_describe(error)}", file=sys.stderr)
         frame.note(error=_describe(error))
-        return runtime.backend.pause(delay, delay)
+        return float(delay)
 
 
 class Call(Generic[R_co]):

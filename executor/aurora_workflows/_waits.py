@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import _thread
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from datetime import timedelta
 from typing import Any
 
 from aurora_workflows import _runtime
 from aurora_workflows._errors import ChildError
 from aurora_workflows._runtime import Runtime
-from aurora_workflows._steps import CHILD, COMPLETED, SIGNAL, SLEEP
+from aurora_workflows._steps import CHILD, COMPLETED, SIGNAL, SLEEP, Backend
 from aurora_workflows.durations import format_duration, parse_duration
 
 Duration = str | float | timedelta
@@ -31,9 +32,13 @@ class Wait:
         self._target = target
         self._limit = limit
         self._step = runtime.reserve(kind, name, "", target)
+        while self._step.key in runtime.timed_out:  # a task's next try waits anew
+            self._step = runtime.reserve(kind, name, "", target)
         self._answer: str | None = None
 
-    def pauses(self, is_loop_idle: Callable[[], bool] = lambda: True) -> Iterator[float]:
+    def pauses(
+        self, is_loop_idle: Callable[[], bool] = lambda: True
+    ) -> Generator[float, None, None]:
         """How long to sleep before each next look. It may end the process instead."""
         runtime, backend, step = self._runtime, self._runtime.backend, self._step
         if saved := runtime.saved(step):
@@ -41,7 +46,7 @@ class Wait:
             return
         is_counted = _runtime.is_counted(runtime.scope)
         may_suspend = is_counted and backend.can_suspend
-        started = time.monotonic()
+        started, thread = time.monotonic(), _thread.get_ident()
         while True:
             waited = time.monotonic() - started
             patience = CHILD_PATIENCE if step.kind == CHILD else 0
@@ -60,25 +65,27 @@ class Wait:
             is_long = left is None or left > SHORT
             steps_aside = int(is_counted and is_long and waited >= patience and is_loop_idle())
             with runtime.lock:
-                runtime.active -= steps_aside
+                runtime.rest(thread, steps_aside)
                 if may_suspend and not runtime.active and not runtime.tasks:
                     backend.suspend()
                 _excuse(runtime, pause, others=runtime.active - 1 + steps_aside)
             try:
-                yield backend.pause(pause, left)
+                yield pause
             finally:
                 with runtime.lock:
-                    runtime.active += steps_aside
+                    runtime.rest(thread, -steps_aside)
 
     def result(self) -> Any:
         status, value, error = json.loads(self._answer or "")
         if status == COMPLETED:
             return value
+        if status == "Timeout":
+            self._runtime.timed_out.add(self._step.key)
         raise (TimeoutError if status == "Timeout" else ChildError)(error)
 
     def block(self) -> Any:
         for pause in self.pauses():
-            time.sleep(pause)
+            self._runtime.backend.sleep(pause, self._step.key)
         return self.result()
 
 
@@ -90,6 +97,11 @@ def _excuse(runtime: Runtime, pause: float, others: int) -> None:
         runtime.excused_until = until
 
 
+def backend() -> Backend:
+    runtime = _runtime.current()
+    return runtime.backend if runtime else Backend()
+
+
 def sleep_wait(duration: Duration) -> Wait | float:
     """Inside a task, or outside a run, it is a plain sleep of so many seconds."""
     seconds, runtime = parse_duration(duration), _runtime.current()
@@ -97,7 +109,7 @@ def sleep_wait(duration: Duration) -> Wait | float:
         return seconds
     if runtime.scope.frame:
         _excuse(runtime, seconds, others=runtime.active - 1)
-        return runtime.backend.pause(seconds, seconds)
+        return seconds
     return Wait(runtime, SLEEP, f"sleep {format_duration(seconds)}", None, seconds)
 
 
@@ -112,7 +124,7 @@ def sleep(duration: Duration) -> None:
     if isinstance(wait, Wait):
         wait.block()
     else:
-        time.sleep(wait)
+        backend().sleep(wait)
 
 
 def wait_for_signal(name: str, timeout: Duration | None = None) -> Any:

@@ -1,4 +1,4 @@
-"""Commands for writing a workflow. None of them needs a database."""
+"""Commands for writing a workflow. None of them needs a node."""
 
 import sys
 from datetime import UTC, datetime
@@ -16,6 +16,8 @@ from aurora_hosting.cli.options import (
     Shared,
     Source,
     Text,
+    Texts,
+    json_argument,
 )
 from aurora_hosting.cli.output import fields, note
 from aurora_hosting.cli.views.runs import result, took
@@ -23,6 +25,10 @@ from aurora_hosting.cli.views.values import command_line, due_time
 from aurora_hosting.cli.views.workflows import bundle_contents
 from aurora_hosting.errors import InputError
 from aurora_hosting.models import Status
+
+Requirements = Annotated[
+    Path | None, Option(metavar="FILE", help="Its packages, in place of those it declares.")
+]
 
 
 def init(
@@ -53,23 +59,49 @@ def run(
     path: Source,
     entry: Entry = None,
     include: Include = None,
+    requirements: Requirements = None,
+    signal: Annotated[
+        Texts, Option(metavar="NAME[=JSON]", help="A signal for it to take. Repeatable.")
+    ] = None,
+    cluster: Annotated[
+        bool,
+        Option("--cluster", help="Let it start children and send signals in the real cluster."),
+    ] = False,
 ) -> None:
     """Run a script, folder or bundle here, with no node."""
-    from aurora_hosting.local import run_here
+    from aurora_hosting.local.running import run_here
 
     def show(source: str, line: str) -> None:
-        is_output = source == "stdout" and not shared.json
-        print(line, file=sys.stdout if is_output else sys.stderr, flush=True)
+        if source == "system":
+            note(line)
+        else:
+            is_output = source == "stdout" and not shared.json
+            print(line, file=sys.stdout if is_output else sys.stderr, flush=True)
 
     with stop_signals_as_interrupts():
         ended = run_here(
-            path, show, entry=entry, include=include or (), **options.keywords(arguments)
+            path,
+            show,
+            shared.client,
+            entry=entry,
+            include=include or (),
+            requirements=requirements,
+            signals=[_signal(text) for text in signal or ()],
+            use_cluster=cluster,
+            **options.keywords(arguments),
         )
     note(f"{ended.workflow} ended {ended.status} after {took(ended)}. {ended.error or ''}".strip())
     if ended.folder:
         note(f"The files that it wrote are in {ended.folder}")
     shared.answer(ended, fields([("Result", result(ended))]))
     raise Exit({Status.COMPLETED: 0, Status.CANCELLED: INTERRUPTED}.get(ended.status, 1))
+
+
+def _signal(text: str) -> tuple[str, object]:
+    name, equals, value = text.partition("=")
+    if not name.strip():
+        raise InputError(f"The signal {text!r} has no name. Write --signal NAME or NAME=JSON.")
+    return name.strip(), json_argument(value) if equals else None
 
 
 def build(
@@ -80,6 +112,11 @@ def build(
     ],
     entry: Entry = None,
     include: Include = None,
+    requirements: Requirements = None,
+    embed: Annotated[bool, Option("--embed", help="Carry its wheels.")] = False,
+    platform: Annotated[
+        Texts, Option(metavar="NAME", help="Embed for this, as linux or windows. Repeatable.")
+    ] = None,
 ) -> None:
     """Bundle a script or folder into one file."""
     from aurora_hosting.bundles.archive import SUFFIX
@@ -89,7 +126,11 @@ def build(
         raise InputError(f"A bundle's name ends in {SUFFIX}. Try -o {output.stem}{SUFFIX}.")
     if path.suffix.lower() == SUFFIX and path.is_file():
         raise InputError(f"{path} is built already. Publish it, or run it.")
-    bundle = build(path, output, entry=entry, include=include or ())
+    platforms = platform or ([] if embed else None)
+    bundle = build(
+        path, output, entry=entry, include=include or (), requirements=requirements, embed=platforms
+    )
+    note(*bundle.warnings)
     files = list(bundle.manifest.files)
     shared.answer(
         {
@@ -99,6 +140,7 @@ def build(
             "size": bundle.size,
             "files": files,
             "left_out": bundle.left_out,
+            "warnings": bundle.warnings,
         },
         [
             f"Built {bundle.manifest.name} into {bundle.path} ({bundle.size:,} bytes).",

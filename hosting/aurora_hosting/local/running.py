@@ -1,4 +1,4 @@
-"""`aurora run`: one attempt of a bundle, in a node's kind of process, with no node or database."""
+"""Builds and unpacks the bundle, restores its packages, and describes how its run went."""
 
 import json
 import math
@@ -6,51 +6,70 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from queue import Empty, SimpleQueue
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aurora_config.keys import without_settings
-from aurora_hosting.bundles.archive import extract
+from aurora_config.platforms import data_folder
+from aurora_hosting.bundles.archive import Bundle, extract_sources
 from aurora_hosting.bundles.build import build
 from aurora_hosting.bundles.manifest import Manifest
+from aurora_hosting.local.attempt import Attempt
+from aurora_hosting.local.stand_in import RUN_ID, StandIn
+from aurora_hosting.local.terminal import OnLine, Terminal
 from aurora_hosting.models import Run, Status
-from aurora_hosting.node.timing import KILL_GRACE
 from aurora_hosting.options.layers import Layer, check_layer, lay_over, options_of
+from aurora_hosting.packages.environments import Environments
 from aurora_hosting.parameters import check_parameters
-from aurora_hosting.supervisor import clock
-from aurora_hosting.supervisor.handle import Supervisor
-from aurora_hosting.supervisor.messages import Ended, Event, Launch, Outcome, Output
+from aurora_hosting.requests import json_of
+from aurora_hosting.secrets.masking import Mask
+from aurora_hosting.supervisor.messages import Ended, Launch, Outcome
 
-OnLine = Callable[[str, str], None]  # gets the line's source and its text
+if TYPE_CHECKING:
+    from aurora_hosting.client import Client
 
 _STATUSES = {Outcome.COMPLETED: Status.COMPLETED, Outcome.KILLED: Status.CANCELLED}
+_RESTORE_TIME = 3600.0  # its author is watching, and can interrupt it
+_UNUSED_FOR = 40 * 86_400.0
+_DEBUGGER = {"PYTHONBREAKPOINT": "aurora_workflows._debugger.set_trace"}
 
 
 def run_here(
     path: Path,
     on_line: OnLine,
+    connect: Callable[[], "Client"],
     *,
     entry: str | None = None,
     include: Sequence[str] = (),
+    requirements: Path | None = None,
+    signals: Sequence[tuple[str, object]] = (),
+    use_cluster: bool = False,
     **options: Any,
 ) -> Run:
     """The run has the id 0, and a folder only if it wrote files there. Ctrl+C cancels it."""
-    flags = check_layer(options)
+    flags, terminal = check_layer(options), Terminal(on_line)
     if flags.get("workdir"):  # as typed here, not as a node would read it
         flags["workdir"] = os.path.abspath(os.path.expanduser(flags["workdir"]))
     folder, unpacked = Path(tempfile.mkdtemp(prefix="aurora-run-")), None
     try:
         with tempfile.TemporaryDirectory(prefix="aurora-") as scratch:
-            bundle = build(path, Path(scratch, "bundle.awfc"), entry=entry, include=include)
-            launch = _launch_of(extract(bundle.path, folder), flags, folder)
+            built = Path(scratch, "bundle.awfc")
+            bundle = build(path, built, entry=entry, include=include, requirements=requirements)
+            for warning in bundle.warnings:
+                terminal.say(warning)
+            manifest = extract_sources(bundle.path, folder)
+            python = _restore(bundle)
         unpacked = _stamps(folder)
-        run = _run_of(launch, _execute(launch, on_line))
+        with closing(StandIn(manifest.name, terminal, connect, use_cluster)) as node:
+            for name, value in signals:
+                node.deliver(name, json_of(value, "The signal"))
+            launch = _launch_of(manifest, flags, folder, node)._replace(python=python)
+            inherited = (_DEBUGGER if terminal.can_ask else {}) | without_settings(os.environ)
+            run = _run_of(launch, Attempt(launch, node, terminal).run(inherited), terminal.mask)
     finally:
         has_written = unpacked is not None and not _stamps(folder) <= unpacked
         if not has_written:
@@ -58,13 +77,26 @@ def run_here(
     return replace(run, folder=str(folder)) if has_written else run
 
 
-def _launch_of(manifest: Manifest, flags: Layer, folder: Path) -> Launch:
+def _restore(bundle: Bundle) -> str:
+    packages, locked = bundle.manifest.packages, None
+    if packages and packages.lock is None:
+        from aurora_hosting.packages.locking import lock
+
+        locked = lock(packages, _RESTORE_TIME)
+    environments = Environments(data_folder() / "packages")
+    python = environments.restore(packages, locked, lambda: bundle.path, _RESTORE_TIME)
+    environments.clean([python], _UNUSED_FOR)
+    return python
+
+
+def _launch_of(manifest: Manifest, flags: Layer, folder: Path, node: StandIn) -> Launch:
     schema = manifest.parameters
     given = check_parameters(schema, flags.get("parameters", {}), partial=True)
     layer = lay_over(check_layer(manifest.options), {**flags, "parameters": given})
     options, key = options_of(layer, "UTC"), f"local-{uuid.uuid4().hex}"
+    wanted = {k: name for k, name in options.secret_env.items() if k not in flags.get("env", ())}
     return Launch(
-        claim=(0, 1),
+        claim=(RUN_ID, 1),
         workflow=manifest.name,
         attempt=1,
         due_at=datetime.now(UTC).isoformat(),
@@ -75,46 +107,13 @@ def _launch_of(manifest: Manifest, flags: Layer, folder: Path) -> Launch:
         function=manifest.function,
         parameters=json.dumps(check_parameters(schema, layer["parameters"])),
         arguments=tuple(options.args),
-        environment=options.env,
+        environment=options.env | {k: node.secret(name) for k, name in wanted.items()},
         lock=key,
         timeout=options.timeout,
         memory=options.memory,
         freeze_after=math.inf,  # no other node could take it over
+        can_suspend=True,
     )
-
-
-def _execute(launch: Launch, on_line: OnLine) -> Ended:
-    batches: SimpleQueue[list[Event]] = SimpleQueue()
-    with closing(Supervisor(batches.put, without_settings(os.environ))) as supervisor:
-        supervisor.touch(clock.now())
-        supervisor.launch([launch])
-        relay = _Relay(batches, on_line)
-        try:
-            return relay.until_end()
-        except KeyboardInterrupt:
-            supervisor.kill(launch.claim, KILL_GRACE)
-            return relay.until_end()
-
-
-class _Relay:
-    def __init__(self, batches: SimpleQueue[list[Event]], on_line: OnLine) -> None:
-        self._batches = batches
-        self._on_line = on_line
-        self._events: deque[Event] = deque()  # kept over a Ctrl+C, since the end may be among them
-        self._last_number = 0
-
-    def until_end(self) -> Ended:
-        while True:
-            while not self._events:
-                with suppress(Empty):  # on Windows, Ctrl+C cannot break a wait with no timeout
-                    self._events += self._batches.get(timeout=0.2)
-            if isinstance(event := self._events.popleft(), Ended):
-                return event
-            for line in event.lines if isinstance(event, Output) else ():
-                if missing := line.number - self._last_number - 1:
-                    self._on_line("system", f"[{missing:,} lines left out]")
-                self._on_line(line.source, line.text)
-                self._last_number = line.number
 
 
 def _stamps(folder: Path) -> set[tuple[Path, int, int]]:
@@ -122,10 +121,10 @@ def _stamps(folder: Path) -> set[tuple[Path, int, int]]:
     return {(file, file.lstat().st_size, file.lstat().st_mtime_ns) for file in files}
 
 
-def _run_of(launch: Launch, end: Ended) -> Run:
+def _run_of(launch: Launch, end: Ended, mask: Mask) -> Run:
     began = datetime.fromisoformat(launch.due_at)
     return Run(
-        id=0,
+        id=RUN_ID,
         workflow=launch.workflow,
         workflow_id=0,
         version=0,
@@ -136,10 +135,10 @@ def _run_of(launch: Launch, end: Ended) -> Run:
         title=None,
         parameters=json.loads(launch.parameters),
         arguments=list(launch.arguments),
-        result=json.loads(end.result or "null"),
+        result=json.loads(mask.json(end.result) or "null"),
         exit_code=end.exit_code,
-        error=end.error,
-        traceback=end.traceback,
+        error=mask.optional(end.error),
+        traceback=mask.optional(end.traceback),
         folder=None,
         retry_of=None,
         parent_id=None,

@@ -1,0 +1,177 @@
+"""A node's side of one run, kept in memory: for tests, and for `aurora run`."""
+
+import json
+import math
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from aurora_workflows._errors import WorkflowError
+from aurora_workflows._steps import CHILD, COMPLETED, ERROR, SIGNAL, SLEEP, WAITING, Backend, Step
+from aurora_workflows.durations import format_duration
+
+_LONGEST_KEY = 1000
+
+
+class Entry(NamedTuple):
+    content: str  # JSON
+    expires_at: float = math.inf
+
+
+class Delivery(NamedTuple):
+    name: str
+    payload: str  # JSON
+    at: float
+
+
+class OpenWait(NamedTuple):
+    step: Step
+    target: str | int | None
+    deadline: float
+
+
+class ChildEnd(NamedTuple):
+    status: str
+    result: str  # JSON
+    error: str | None
+
+
+class Memory(Backend):
+    """A subclass supplies the time, and whatever lies outside the run."""
+
+    def __init__(self, run_id: int, state: dict[str, Entry]) -> None:
+        self.steps: dict[str, Step] = {}  # in the order in which they began
+        self.waits: dict[str, OpenWait] = {}
+        self._deadlines: dict[str, float] = {}
+        self._run_id = run_id
+        self._state = state
+        self._signals: list[Delivery] = []
+        self._lock = threading.RLock()
+
+    def time(self) -> float:
+        """Seconds since 1970."""
+        raise NotImplementedError
+
+    def secret(self, name: str) -> str:
+        raise NotImplementedError
+
+    def start_child(self, workflow: str, parameters: dict[str, Any]) -> int:
+        raise NotImplementedError
+
+    def child_end(self, run_id: int) -> ChildEnd | None:
+        raise NotImplementedError
+
+    def send(self, target: int | str, name: str, value: Any) -> None:
+        raise NotImplementedError
+
+    def note(self, step: Step) -> None:
+        self.steps[step.key] = step
+
+    def deliver(self, name: str, payload: str, after: float = 0) -> None:
+        with self._lock:
+            self._signals.append(Delivery(name, payload, self.time() + after))
+            self._signals.sort(key=lambda signal: signal.at)
+
+    def forget_waits(self) -> None:
+        """Before a replay, which comes back to those that still matter."""
+        self.waits.clear()
+
+    def due(self, key: str) -> float:
+        """When that wait will be over, as far as is known now."""
+        step, target, deadline = self.waits[key]
+        if isinstance(target, int) and self.child_end(target):
+            return -math.inf
+        with self._lock:
+            signal = self._oldest(target) if step.kind == SIGNAL else None
+        return min(deadline, signal.at if signal else math.inf)
+
+    def call(self, operation: str, *arguments: Any) -> Any:
+        if operation == "journal":  # all in one page
+            saved = [] if arguments[0] else [step for step in self.steps.values() if step.result]
+            return [(step.key, step.status, step.doubt, step.result) for step in saved]
+        if operation == "result":
+            return self.steps[arguments[0]].result
+        if operation == "secret":
+            return self.secret(*arguments)
+        step = arguments[0] and Step(*arguments[0])
+        if operation == "save":
+            return self.note(step)
+        result = self.steps[step.key].result if step and step.key in self.steps else None
+        if operation == "wait":
+            return (result, None) if result else self._wait(step, *arguments[1:3])
+        effects: dict[str, Callable[..., str]] = {
+            "start": lambda name, values: str(self.start_child(name, json.loads(values))),
+            "send": self._send,
+            "state": self._use_state,
+            "now": lambda: str(round(self.time() * 1e6)),
+        }
+        if not result:
+            result = effects[operation](*arguments[1:])
+            if step:
+                self.note(step._replace(status=COMPLETED, result=result))
+        return result
+
+    def _wait(
+        self, step: Step, limit: float | None, target: str | int | None
+    ) -> tuple[str | None, float | None]:
+        now = self.time()
+        if step.key not in self.waits:
+            self._deadlines.setdefault(step.key, math.inf if limit is None else now + limit)
+            self.waits[step.key] = OpenWait(step, target, self._deadlines[step.key])
+            self.note(step._replace(status=WAITING))
+        deadline = self.waits[step.key].deadline
+        if self.due(step.key) > now:
+            return None, None if limit is None else deadline - now
+        if step.kind == SLEEP:
+            ending: tuple[str, str, str | None] | None = COMPLETED, "null", None
+        elif step.kind == CHILD:
+            ending = self._child_ending(int(target or 0))
+        else:
+            ending = self._take_signal(target, min(now, deadline))
+        if not ending and now < deadline:  # another branch took the signal
+            return None, None if limit is None else deadline - now
+        what = f"Run {target} did not end" if step.kind == CHILD else f"No signal {target!r} came"
+        timeout = "Timeout", "null", f"{what} within {format_duration(limit or 0)}."
+        status, value, error = ending or timeout
+        result = f'["{status}", {value}, {json.dumps(error)}]'
+        del self.waits[step.key]
+        self.note(step._replace(status=ERROR if error else COMPLETED, error=error, result=result))
+        return result, None
+
+    def _child_ending(self, run_id: int) -> tuple[str, str, str | None] | None:
+        end = self.child_end(run_id)
+        if end and end.status != COMPLETED:
+            return ERROR, "null", f"Run {run_id} ended {end.status}. {end.error or ''}"
+        return end
+
+    def _oldest(self, name: object) -> Delivery | None:
+        return next((signal for signal in self._signals if signal.name == name), None)
+
+    def _take_signal(self, name: object, until: float) -> tuple[str, str, None] | None:
+        with self._lock:
+            if not (signal := self._oldest(name)) or signal.at > until:
+                return None
+            self._signals.remove(signal)
+        return COMPLETED, signal.payload, None
+
+    def _send(self, target: int | str, name: str, payload: str) -> str:
+        if target == self._run_id:
+            self.deliver(name, payload)
+        else:
+            self.send(target, name, json.loads(payload))
+        return "null"
+
+    def _use_state(
+        self, action: str, key: str, content: str, expected: str, seconds: float | None
+    ) -> str:
+        if not 0 < len(key) <= _LONGEST_KEY:
+            raise WorkflowError(f"A key must be text of 1 to {_LONGEST_KEY} characters.")
+        with self._lock:
+            now, entry = self.time(), self._state.get(key)
+            seen = entry.content if entry and entry.expires_at > now else "null"
+            if action == "get":
+                return seen
+            if action == "swap" and seen != expected:
+                return "false"
+            self._state[key] = Entry(content, math.inf if seconds is None else now + seconds)
+        return "true" if action == "swap" else "null"

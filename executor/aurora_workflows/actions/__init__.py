@@ -1,0 +1,30 @@
+"""Ready-made tasks for files, commands, HTTP, SQL and mail. Each logs what it does."""
+
+from aurora_workflows.actions._commands import CommandResult, pipe, powershell, run, shell
+from aurora_workflows.actions._files import archive, copy, delete, move
+from aurora_workflows.actions._http import HttpError, Response, http
+from aurora_workflows.actions._mail import MailServer, send_mail
+from aurora_workflows.actions._processes import CommandError
+from aurora_workflows.actions._sql import SqlResult, sql
+from aurora_workflows.actions._watching import wait_for_file
+
+__all__ = [
+    "CommandError",
+    "CommandResult",
+    "HttpError",
+    "MailServer",
+    "Response",
+    "SqlResult",
+    "archive",
+    "copy",
+    "delete",
+    "http",
+    "move",
+    "pipe",
+    "powershell",
+    "run",
+    "send_mail",
+    "shell",
+    "sql",
+    "wait_for_file",
+]

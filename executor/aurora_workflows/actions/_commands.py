@@ -1,0 +1,95 @@
+"""Programs, pipes and scripts. No argument is ever read by a shell."""
+
+import base64
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Unpack
+
+from aurora_workflows._tasks import task
+from aurora_workflows.actions._paths import AnyPath
+from aurora_workflows.actions._processes import Options, execute
+
+Argument = AnyPath | int | float
+
+# On PowerShell's own command line, an argument that begins with a dash would name a parameter.
+_POWERSHELL_CALLER = """
+$ErrorActionPreference = 'Stop'
+$PSNativeCommandUseErrorActionPreference = $true
+$ProgressPreference = 'SilentlyContinue'
+[Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)
+$given = @(foreach ($text in $env:AURORA_ARGUMENTS.Split(',') | Select-Object -Skip 1) {
+    [Text.Encoding]::UTF8.GetString([Convert]::FromBase64String($text))
+})
+try { & (Join-Path $PSScriptRoot 'script.ps1') @given | Out-Default }
+catch { [Console]::Error.WriteLine($_.ToString()); exit 1 }
+exit $LASTEXITCODE
+"""
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    exit_code: int = 0
+    output: str = field(default="", repr=False)  # its standard output
+    is_cut: bool = False  # whether that is only the last million characters
+
+
+@task
+def run(command: Sequence[Argument], **options: Unpack[Options]) -> CommandResult:
+    """Run a program, as in run(["git", "pull"], cwd=folder)."""
+    return _run_stages([command], options)
+
+
+@task
+def pipe(*commands: Sequence[Argument], **options: Unpack[Options]) -> CommandResult:
+    """Feed each command's output to the next. Every one of them must succeed."""
+    return _run_stages(commands, options)
+
+
+@task
+def shell(script: str, *arguments: Argument, **options: Unpack[Options]) -> CommandResult:
+    """Run a bash script, which stops at its first failure. The arguments are "$1", "$2"..."""
+    words = [_word(each) for each in arguments]
+    print("$ bash script", _shown(words))
+    strict = ["-e", "-u", "-o", "pipefail"]
+    command = ["bash", *strict, "-c", script.replace("\r\n", "\n"), "script", *words]
+    return CommandResult(*execute([command], options))
+
+
+@task
+def powershell(script: str, *arguments: Argument, **options: Unpack[Options]) -> CommandResult:
+    """Run a script, which stops at its first error. The arguments go to `param` or `$args`."""
+    words = [_word(each) for each in arguments]
+    print("$ PowerShell script", _shown(words))
+    encoded = ",".join(["arguments", *(base64.b64encode(w.encode()).decode() for w in words)])
+    options["env"] = {**options.get("env", {}), "AURORA_ARGUMENTS": encoded}
+    program = "powershell" if not shutil.which("pwsh") and shutil.which("powershell") else "pwsh"
+    flags = ["-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File"]
+    with tempfile.TemporaryDirectory(prefix="aurora-") as folder:
+        # Without the byte-order mark, Windows PowerShell reads a file in the ANSI code page.
+        Path(folder, "script.ps1").write_text(script, encoding="utf-8-sig")
+        (caller := Path(folder, "caller.ps1")).write_text(_POWERSHELL_CALLER, encoding="utf-8-sig")
+        return CommandResult(*execute([[program, *flags, str(caller)]], options))
+
+
+def _run_stages(commands: Sequence[Sequence[Argument]], options: Options) -> CommandResult:
+    if not commands or any(isinstance(each, str | bytes) or not each for each in commands):
+        raise TypeError('A command is a list, as in ["git", "pull"]. For a script, use `shell`.')
+    stages = [[_word(each) for each in command] for command in commands]
+    print("$", " | ".join(map(_shown, stages)))
+    return CommandResult(*execute(stages, options))
+
+
+def _word(argument: Argument) -> str:
+    return str(argument) if isinstance(argument, int | float) else os.fsdecode(argument)
+
+
+def _shown(words: list[str]) -> str:
+    """Quoted as Python does it, which is a form in which secrets are masked."""
+    return " ".join(
+        word if re.fullmatch(r"[\w@%+=:,./\\-]+", word) else repr(word) for word in words
+    )

@@ -1,0 +1,43 @@
+"""Checks paths, and writes files so that nobody sees half of one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+AnyPath = str | os.PathLike[str]
+
+
+def path_of(given: AnyPath) -> Path:
+    """Absolute, with the links above it followed. If it is a link itself, it stays one."""
+    if not os.fspath(given).strip():
+        raise ValueError("A path is empty. Name a file or a folder.")
+    path = Path(given).expanduser()
+    return path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
+
+
+def existing(given: AnyPath) -> Path:
+    if not os.path.lexists(path := path_of(given)):
+        raise FileNotFoundError(f"{path} does not exist.")
+    return path
+
+
+def check_removable(path: Path) -> None:
+    """These are what an unset variable leaves of a path, as in f"{folder}/" or Path("")."""
+    if path == path.parent or os.path.ismount(path):
+        raise ValueError(f"{path} is the root of a drive. Name something in it.")
+    for kind, folder in (("working", os.getcwd()), ("home", os.path.expanduser("~"))):
+        if Path(folder).resolve().is_relative_to(path):
+            raise ValueError(f"{path} is or holds the {kind} folder. Name something in it.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Where to write. It becomes `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,164 @@
+"""Runs a chain of processes, logs what they print, and checks how each one ended."""
+
+import codecs
+import contextvars
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from typing import IO, TextIO, TypedDict
+
+from aurora_workflows._waits import Duration
+from aurora_workflows.actions._paths import AnyPath, path_of, replacing
+from aurora_workflows.durations import format_duration, parse_duration
+
+KEPT_OUTPUT = 1_000_000  # characters
+_LONGEST_LINE = 65_536
+_DRAINING = 5.0  # a process that it left behind may hold the pipe open for ever
+_CMD_SYNTAX = re.compile(r'[&|<>^%!"()\r\n]')
+
+
+class Options(TypedDict, total=False):
+    cwd: AnyPath
+    env: Mapping[str, str]  # added to the run's
+    input: str | bytes
+    save_to: AnyPath  # takes the standard output, in place of the log
+    ok: Collection[int]  # exit codes
+    timeout: Duration
+
+
+class CommandError(Exception):
+    """A command ended with an exit code that is not among `ok`."""
+
+    def __init__(self, message: str, exit_codes: Sequence[int] = ()) -> None:
+        super().__init__(message)
+        self.exit_codes = list(exit_codes)  # one for each stage
+
+
+class _Reader:
+    """Logs a pipe as a part of the task, and keeps its end."""
+
+    def __init__(self, log: TextIO) -> None:
+        source, self.sink = os.pipe()
+        self.length = 0
+        self._kept: list[str] = []
+        read = contextvars.copy_context().run
+        self.thread = threading.Thread(target=read, args=(self._read, source, log), daemon=True)
+        self.thread.start()
+
+    @property
+    def text(self) -> str:
+        return "".join(self._kept)[-KEPT_OUTPUT:]
+
+    def _read(self, source: int, log: TextIO) -> None:
+        decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
+        with open(source, "rb") as pipe:
+            while data := pipe.readline(_LONGEST_LINE):
+                line = decoder.decode(data).replace("\r\n", "\n")
+                log.write(line)
+                self._kept.append(line)
+                self.length += len(line)
+                if self.length % KEPT_OUTPUT < len(line):
+                    self._kept = [self.text]
+        if self._kept and not self._kept[-1].endswith("\n"):
+            log.write("\n")
+
+
+def execute(commands: Sequence[list[str]], options: Options) -> tuple[int, str, bool]:
+    """The last stage's exit code and output, and whether the start of that was dropped."""
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(
+            f"No option {min(unknown)!r}. There are: {', '.join(Options.__annotations__)}."
+        )
+    with ExitStack() as files:
+        saved = None
+        if "save_to" in options:
+            partial = files.enter_context(replacing(path_of(options["save_to"])))
+            saved = files.enter_context(partial.open("wb"))
+        output, errors = _Reader(sys.stdout), _Reader(sys.stderr)
+        try:
+            codes = _run(commands, options, saved or output.sink, errors.sink)
+        finally:
+            for reader in (output, errors):
+                os.close(reader.sink)
+            for reader in (output, errors):
+                reader.thread.join(_DRAINING)
+        failures = [
+            f"{os.path.basename(command[0])} exited with code {code}"
+            for command, code in zip(commands, codes, strict=True)
+            if code not in options.get("ok", [0])
+        ]
+        if failures:
+            last_words = errors.text.strip().rpartition("\n")[2]
+            raise CommandError(f"{', and '.join(failures)}: {last_words}".removesuffix(": "), codes)
+    return codes[-1], output.text, output.length > KEPT_OUTPUT
+
+
+def _run(
+    commands: Sequence[list[str]], options: Options, output: IO[bytes] | int, errors: int
+) -> list[int]:
+    limit = parse_duration(options["timeout"]) if "timeout" in options else None
+    environment = {**os.environ, **options.get("env", {})}
+    folder = path_of(options.get("cwd", "."))
+    commands = [_located(command, environment, os.fspath(folder)) for command in commands]
+    processes: list[subprocess.Popen[bytes]] = []
+    with tempfile.TemporaryFile() as given:  # unlike a pipe, it can never block
+        data = options.get("input", b"")
+        given.write(data.encode() if isinstance(data, str) else data)
+        given.seek(0)
+        started = time.monotonic()
+        try:
+            for command in commands:
+                earlier = processes[-1].stdout if processes else None
+                process = subprocess.Popen(
+                    command,
+                    stdin=earlier or given,
+                    stdout=output if command is commands[-1] else subprocess.PIPE,
+                    stderr=errors,
+                    cwd=folder,
+                    env=environment,
+                    process_group=None if sys.platform == "win32" else 0,
+                )
+                processes.append(process)
+                if earlier:
+                    earlier.close()  # so that a stage learns it when the next one has ended
+            return [each.wait(limit and started + limit - time.monotonic()) for each in processes]
+        except BaseException as error:
+            for process in processes:
+                _kill_tree(process)
+            if isinstance(error, subprocess.TimeoutExpired):
+                name = os.path.basename(commands[0][0])
+                raise TimeoutError(
+                    f"{name} timed out after {format_duration(limit or 0)}."
+                ) from None
+            raise
+
+
+def _located(command: list[str], environment: Mapping[str, str], folder: str) -> list[str]:
+    name, *arguments = command
+    wanted = os.path.join(folder, name) if os.path.dirname(name) else name
+    if not (program := shutil.which(wanted, path=environment.get("PATH"))):
+        raise FileNotFoundError(f"There is no program {name!r} here. Install it, or give its path.")
+    # Windows hands a batch file's arguments to cmd.exe, and no quoting is safe from that.
+    if program.lower().endswith((".bat", ".cmd")) and _CMD_SYNTAX.search("".join(arguments)):
+        raise ValueError(f"cmd.exe would read an argument of {name} as code. Pass it in `env`.")
+    return [os.path.abspath(program), *arguments]
+
+
+def _kill_tree(process: "subprocess.Popen[bytes]") -> None:
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
+    else:
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    process.wait()
+    if process.stdout:
+        process.stdout.close()

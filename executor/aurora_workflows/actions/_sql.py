@@ -1,0 +1,65 @@
+"""A SQL statement, through any DB-API driver."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any
+
+from aurora_workflows._pickles import dump_result
+from aurora_workflows._tasks import task
+
+MOST_ROWS = 1_000_000
+
+
+@dataclass(frozen=True)
+class SqlResult:
+    rows: list[tuple[Any, ...]] = field(default_factory=list, repr=False)
+    columns: list[str] = field(default_factory=list)
+    count: int = 0  # of rows that it returned, else of those that it changed
+
+
+@task
+def sql(
+    connect: Callable[[], Any],
+    statement: str,
+    parameters: Sequence[object] | Mapping[str, object] = (),
+) -> SqlResult:
+    """Run one statement or procedure in a transaction of its own. Placeholders are the driver's."""
+    if not callable(connect) or hasattr(connect, "cursor"):
+        raise TypeError("`connect` must open the connection, as in lambda: sqlite3.connect(path).")
+    if isinstance(parameters, str | bytes):
+        raise TypeError("The parameters are a list or a dictionary. Write [value].")
+    print("SQL", statement.strip())
+    # Closing without a commit rolls back.
+    with closing(connect()) as connection:
+        with closing(connection.cursor()) as cursor:
+            cursor.execute(statement, *([parameters] if parameters else []))
+            result = _first_rows(cursor)
+        dump_result("sql", result)  # a task that is going to fail must not commit
+        connection.commit()
+    print(f"{result.count:,} {'row' if result.count == 1 else 'rows'}")
+    return result
+
+
+def _first_rows(cursor: Any) -> SqlResult:
+    """Goes through every result, since a procedure's error may come after the first."""
+    result = SqlResult(count=max(cursor.rowcount, 0))
+    while True:
+        if cursor.description and not result.columns:
+            columns = [column[0] for column in cursor.description]
+            found = cursor.fetchmany(MOST_ROWS + 1)
+            if len(found) > MOST_ROWS:
+                raise ValueError(f"The query gives over {MOST_ROWS:,} rows. Read them in a task.")
+            rows = [tuple(row.values() if isinstance(row, Mapping) else row) for row in found]
+            result = SqlResult(rows, columns, len(rows))
+        if not _next_result(cursor):
+            return result
+
+
+def _next_result(cursor: Any) -> bool:
+    try:
+        return hasattr(cursor, "nextset") and bool(cursor.nextset())
+    except Exception as error:
+        if type(error).__name__ == "NotSupportedError":  # each driver has a class of its own
+            return False
+        raise

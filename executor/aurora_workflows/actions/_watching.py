@@ -1,0 +1,52 @@
+"""Waits for a file, with no process between looks."""
+
+import math
+from datetime import datetime
+from pathlib import Path
+
+from aurora_workflows._calls import now
+from aurora_workflows._tasks import task
+from aurora_workflows._waits import Duration, sleep
+from aurora_workflows.actions._paths import AnyPath, path_of
+from aurora_workflows.durations import format_duration, parse_duration
+
+_SHORTEST_PAUSE = 0.25
+
+
+def wait_for_file(
+    path: AnyPath,
+    timeout: Duration | None = None,
+    *,
+    every: Duration = "1m",
+    unchanged_for: Duration = "1s",
+) -> Path:
+    """Wait until it exists and has stopped changing, or raise TimeoutError.
+
+    The pauses between looks start short, and grow to `every`.
+    """
+    path_of(path)
+    limit = math.inf if timeout is None else parse_duration(timeout)
+    longest, quiet = max(parse_duration(every), _SHORTEST_PAUSE), parse_duration(unchanged_for)
+    began, stamp = look_for_file(path)
+    waited = 0.0
+    while stamp or waited < limit:
+        sleep(quiet if stamp else min(max(waited, _SHORTEST_PAUSE), longest, limit - waited))
+        before, (at, stamp) = stamp, look_for_file(path)
+        waited = (at - began).total_seconds()
+        if stamp and stamp == before:
+            return Path(path).expanduser()
+        if before and waited >= limit:
+            break
+    problem = "was still changing after" if stamp else "did not appear within"
+    raise TimeoutError(f"{path} {problem} {format_duration(limit)}.")
+
+
+@task
+def look_for_file(path: AnyPath) -> tuple[datetime, tuple[int, int] | None]:
+    """The time, and the file's size and time of change."""
+    try:
+        found = path_of(path).stat()
+    except FileNotFoundError:
+        return now(), None
+    print(f"Found {path} ({found.st_size:,} bytes)")
+    return now(), (found.st_size, found.st_mtime_ns)

@@ -1,0 +1,88 @@
+"""A clock that stands still while a run works, and jumps when all of it sleeps."""
+
+import asyncio
+import math
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from aurora_workflows._coroutines import JOINS, others_only_wait
+
+Due = Callable[[], float]  # asked again and again, since a signal may bring it forward
+
+MOST_JUMPS = 100_000
+_LOOK = 0.005
+_IDLE_IN = JOINS | {"Event.wait", "Condition.wait", "Queue.get", "Queue.put"}
+
+
+class Halt(BaseException):
+    """Ends the run. Not an Exception, so that the workflow's handlers let it pass."""
+
+
+class Clock:
+    def __init__(self, now: float, end: float) -> None:
+        self.now = now
+        self.jumps = 0
+        self.is_halted = False
+        self._end = end
+        self._changed = threading.Condition()
+        self._working = 1  # threads
+        self._sleepers: list[Due] = []
+        self._coroutines: set[object] = set()
+
+    def count_threads(self, change: int) -> None:
+        with self._changed:
+            self._working += change
+            self._changed.notify_all()
+
+    def halt(self) -> None:
+        self.is_halted = True
+
+    def sleep(self, due: Due) -> None:
+        with self._changed, self._asleep(due):
+            while due() > self.now:
+                self._rest()
+
+    async def sleep_async(self, due: Due) -> None:
+        task = asyncio.current_task()
+        self._coroutines.add(task)
+        try:
+            with self._asleep(due):
+                while due() > self.now:
+                    is_idle = self.is_halted or others_only_wait(self._coroutines, _IDLE_IN)
+                    if is_idle:
+                        with self._changed:
+                            self._rest(yields=True)
+                    await asyncio.sleep(0 if is_idle else _LOOK)
+        finally:
+            self._coroutines.discard(task)
+
+    @contextmanager
+    def _asleep(self, due: Due) -> Iterator[None]:
+        with self._changed:
+            self._sleepers.append(due)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._sleepers.remove(due)
+
+    def _rest(self, *, yields: bool = False) -> None:
+        """Under the lock, by a thread that has nothing to do."""
+        if self.is_halted:
+            raise Halt
+        soonest = min(due() for due in self._sleepers)
+        if soonest <= self.now and yields:
+            return  # it may be a coroutine of this thread
+        if soonest <= self.now or self._working > 1:
+            self._working -= 1
+            try:
+                self._changed.wait(_LOOK)
+            finally:
+                self._working += 1
+            return
+        self.jumps += 1
+        self.is_halted = soonest == math.inf or soonest > self._end or self.jumps > MOST_JUMPS
+        if (moment := min(soonest, self._end)) < math.inf:
+            self.now = moment
+        self._changed.notify_all()

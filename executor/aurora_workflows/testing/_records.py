@@ -1,0 +1,47 @@
+"""What a test gives to a run, and learns about it."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from aurora_workflows._waits import Duration
+
+R = TypeVar("R")
+
+
+class Signal(NamedTuple):
+    name: str
+    value: object = None
+    after: Duration = 0  # from the start of the run
+
+
+class Started(NamedTuple):
+    workflow: str
+    parameters: dict[str, Any]
+
+
+class Sent(NamedTuple):
+    to: int | str
+    name: str
+    value: Any
+
+
+class TaskRun(NamedTuple):
+    name: str
+    status: str
+    tries: int
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[R]):
+    result: R
+    tasks: list[TaskRun]  # in the order in which they began
+    started: list[Started]
+    sent: list[Sent]
+    elapsed: timedelta  # the time that was skipped
+
+    @property
+    def ran(self) -> list[str]:
+        """The tasks' names."""
+        return [task.name for task in self.tasks]

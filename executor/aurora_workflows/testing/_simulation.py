@@ -1,0 +1,136 @@
+"""Sets the scene for a run, and runs it in this process."""
+
+import asyncio
+import json
+import math
+import time
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Any, TypeVar, overload
+
+from aurora_workflows import _results, _runtime
+from aurora_workflows._calls import to_json
+from aurora_workflows._context import Context, context
+from aurora_workflows._memory import Entry
+from aurora_workflows._parameters import convert
+from aurora_workflows._steps import SIGNAL, TASK
+from aurora_workflows._tasks import Task
+from aurora_workflows._waits import Duration
+from aurora_workflows.durations import parse_duration
+from aurora_workflows.testing._clock import MOST_JUMPS, Clock, Halt
+from aurora_workflows.testing._records import Outcome, Signal, TaskRun
+from aurora_workflows.testing._stand_in import StandIn
+
+R = TypeVar("R")
+
+
+class StuckError(AssertionError):
+    """The run would never end."""
+
+
+class Simulation:
+    """Its runs share the state and the clock. Each of them gets all the signals.
+
+    A child is a result, an exception with which it fails, or a function of its parameters that
+    returns either. `stop_after` ends a run that is still waiting then, such as a service.
+    """
+
+    def __init__(
+        self,
+        *,
+        signals: Mapping[str, object] | Iterable[Signal] = (),
+        secrets: Mapping[str, str] | None = None,
+        state: Mapping[str, object] | None = None,
+        children: Mapping[str, object] | None = None,
+        replace: Mapping[Any, Callable[..., object]] | None = None,
+        now: datetime | None = None,
+        stop_after: Duration | None = None,
+    ) -> None:
+        if now and not now.tzinfo:
+            raise ValueError("`now` needs a time zone, as in datetime(2027, 1, 1, tzinfo=UTC).")
+        if wrong := [each for each in replace or () if not isinstance(each, Task)]:
+            raise TypeError(f"{wrong[0]!r} is no task. Write replace={{the_task: a_function}}.")
+        given = signals.items() if isinstance(signals, Mapping) else signals
+        self._signals = [Signal(*signal) for signal in given]
+        self._secrets = secrets or {}
+        self._state = {key: Entry(to_json(value, key)) for key, value in (state or {}).items()}
+        self._children = children or {}
+        self._replacements = {task._function: other for task, other in (replace or {}).items()}
+        self._now = now.timestamp() if now else float(int(time.time()))
+        self._longest = math.inf if stop_after is None else parse_duration(stop_after)
+        #: What the last run did, even if it failed.
+        self.last: Outcome[Any] = Outcome(None, [], [], [], timedelta())
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """The keys that hold a value now."""
+        return {
+            key: json.loads(content)
+            for key, (content, expires_at) in self._state.items()
+            if content != "null" and expires_at > self._now
+        }
+
+    @overload
+    def run(
+        self, workflow: Callable[..., Coroutine[Any, Any, R]], /, **parameters: object
+    ) -> Outcome[R]: ...
+    @overload
+    def run(self, workflow: Callable[..., R], /, **parameters: object) -> Outcome[R]: ...
+    def run(self, workflow: Callable[..., Any], /, **parameters: object) -> Outcome[Any]:
+        """Raises what the workflow raises. Parameters travel as JSON, as they do to a node."""
+        values = json.loads(to_json(parameters, "The parameters"))
+        clock = Clock(self._now, self._now + self._longest)
+        node = StandIn(clock, self._state, self._secrets, self._children, self._replacements)
+        for name, value, after in self._signals:
+            node.deliver(name, to_json(value, f"The signal {name}"), parse_duration(after))
+        result = None
+        try:
+            with _entered(node, getattr(workflow, "__name__", "local"), values):
+                result = _call(workflow, convert(workflow, values))
+        except* Halt:
+            pass
+        finally:
+            is_stuck = clock.is_halted and clock.now < self._now + self._longest
+            clock.halt()  # for threads that it left behind
+            self._record(node, result)
+        if is_stuck:
+            raise StuckError(_why_stuck(node))
+        return self.last
+
+    def _record(self, node: StandIn, result: object) -> None:
+        steps = [step for step in list(node.steps.values()) if step.kind == TASK]
+        tasks = [TaskRun(step.name, step.status, step.tries, step.error) for step in steps]
+        elapsed, self._now = timedelta(seconds=node.time() - self._now), node.time()
+        self.last = Outcome(result, tasks, node.started, node.sent, elapsed)
+
+
+@contextmanager
+def _entered(node: StandIn, name: str, parameters: dict[str, Any]) -> Iterator[None]:
+    if _runtime.current():
+        raise RuntimeError("A process holds one run at a time, and one is going on.")
+    before = dict(vars(context))
+    due_at = datetime.fromtimestamp(node.time(), UTC).isoformat()
+    vars(context).update(vars(Context()), workflow=name, parameters=parameters, _due_at=due_at)
+    _runtime.install(node)
+    try:
+        yield
+    finally:
+        _runtime.install(None)
+        vars(context).update(before)
+
+
+def _call(workflow: Callable[..., Any], parameters: dict[str, Any]) -> object:
+    value = workflow(**parameters)
+    value = asyncio.run(value) if isinstance(value, Coroutine) else value
+    _results.to_plain(value)  # a node would refuse what JSON cannot hold
+    return value
+
+
+def _why_stuck(node: StandIn) -> str:
+    if node.clock.jumps > MOST_JUMPS:
+        return f"The run has waited {MOST_JUMPS:,} times. If it never ends, give stop_after."
+    waits = [wait for wait in node.waits.values() if wait.deadline == math.inf]
+    names = [wait.target for wait in waits if wait.step.kind == SIGNAL]
+    advice = f" Add signals={{{names[-1]!r}: ...}}, or a timeout." if names else ""
+    return f"Nothing can end the {' or the '.join(wait.step.name for wait in waits)}.{advice}"

@@ -1,0 +1,87 @@
+"""The node, as a test's run sees it."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from aurora_workflows._calls import to_json
+from aurora_workflows._errors import WorkflowError
+from aurora_workflows._memory import ChildEnd, Entry, Memory
+from aurora_workflows._steps import COMPLETED, ERROR
+from aurora_workflows._tasks import _is_async
+from aurora_workflows.testing._clock import Clock, Due
+from aurora_workflows.testing._records import Sent, Started
+
+RUN_ID = 0
+
+
+class StandIn(Memory):
+    def __init__(
+        self,
+        clock: Clock,
+        state: dict[str, Entry],
+        secrets: Mapping[str, str],
+        children: Mapping[str, object],
+        replacements: Mapping[object, Callable[..., object]],
+    ) -> None:
+        super().__init__(RUN_ID, state)
+        self.clock = clock
+        self.started: list[Started] = []
+        self.sent: list[Sent] = []
+        self._secrets = {name.casefold(): value for name, value in secrets.items()}
+        self._children = {name.casefold(): child for name, child in children.items()}
+        self._replacements = replacements
+        self._ends: dict[int, ChildEnd] = {}
+
+    def time(self) -> float:
+        return self.clock.now
+
+    def secret(self, name: str) -> str:
+        if name.casefold() not in self._secrets:
+            raise WorkflowError(f"There is no secret {name!r}. Add secrets={{{name!r}: ...}}.")
+        return self._secrets[name.casefold()]
+
+    def start_child(self, workflow: str, parameters: dict[str, Any]) -> int:
+        if workflow.casefold() not in self._children:
+            raise WorkflowError(
+                f"The result of {workflow} is not given. Add children={{{workflow!r}: ...}}."
+            )
+        with self._lock:
+            self.started.append(Started(workflow, parameters))
+            run_id = len(self.started)
+        child = self._children[workflow.casefold()]
+        value = child(**parameters) if callable(child) else child
+        if isinstance(value, Exception):
+            self._ends[run_id] = ChildEnd(ERROR, "null", f"{type(value).__name__}: {value}")
+        else:
+            self._ends[run_id] = ChildEnd(COMPLETED, to_json(value, "The child's result"), None)
+        return run_id
+
+    def child_end(self, run_id: int) -> ChildEnd | None:
+        return self._ends.get(run_id)
+
+    def send(self, target: int | str, name: str, value: Any) -> None:
+        self.sent.append(Sent(target, name, value))
+
+    def sleep(self, seconds: float, wait: str | None = None) -> None:
+        self.clock.sleep(self._due(seconds, wait))
+
+    async def sleep_async(self, seconds: float, wait: str | None = None) -> None:
+        await self.clock.sleep_async(self._due(seconds, wait))
+
+    def count_threads(self, change: int) -> None:
+        self.clock.count_threads(change)
+
+    def function_for(self, function: Any) -> Any:
+        replacement = self._replacements.get(getattr(function, "__func__", function))
+        if not replacement or not _is_async(function):
+            return replacement or function
+
+        async def replaced(*args: Any, **kwargs: Any) -> Any:
+            value: Any = replacement(*args, **kwargs)
+            return await value if hasattr(type(value), "__await__") else value
+
+        return replaced
+
+    def _due(self, seconds: float, wait: str | None) -> Due:
+        end = self.clock.now + seconds
+        return lambda: self.due(wait) if wait else end

@@ -1,0 +1,71 @@
+"""Answers a local run's calls. Its steps and state stay in memory."""
+
+import time
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from aurora_hosting.errors import AuroraError
+from aurora_hosting.local.terminal import Terminal, news
+from aurora_hosting.requests import json_of
+from aurora_workflows._memory import ChildEnd, Memory
+from aurora_workflows._steps import Step
+
+if TYPE_CHECKING:
+    from aurora_hosting.client import Client
+
+RUN_ID = 0
+
+
+class StandIn(Memory):
+    """It connects only for a secret and, if it may `use_cluster`, for children and signals."""
+
+    def __init__(
+        self, workflow: str, terminal: Terminal, connect: Callable[[], "Client"], use_cluster: bool
+    ) -> None:
+        super().__init__(RUN_ID, {})
+        self._workflow = workflow
+        self._terminal = terminal
+        self._connect = connect
+        self._uses_cluster = use_cluster
+
+    def close(self) -> None:
+        if "_client" in vars(self):
+            self._client.close()
+
+    def time(self) -> float:
+        return time.time()
+
+    def note(self, step: Step) -> None:
+        if line := news(self.steps.get(step.key), step):
+            self._terminal.say(line)
+        super().note(step)
+
+    def secret(self, name: str) -> str:
+        value = self._client.secrets.reveal(name, self._workflow)
+        self._terminal.mask.add(value)
+        return value
+
+    def start_child(self, workflow: str, parameters: dict[str, Any]) -> int:
+        run = self._cluster(f"start {workflow}").submit(workflow, parameters)
+        self._terminal.say(f"Started run {run.id} of {run.workflow} in {self._client.database}.")
+        return run.id
+
+    def child_end(self, run_id: int) -> ChildEnd | None:
+        run = self._cluster(f"wait for run {run_id}").run(run_id)
+        if not run.ended:
+            return None
+        return ChildEnd(run.status.value, json_of(run.result, "The result"), run.error)
+
+    def send(self, target: int | str, name: str, value: Any) -> None:
+        run = self._cluster(f"send {name}").signal(target, name, value)
+        self._terminal.say(f"Sent {name} to run {run.id} in {self._client.database}.")
+
+    @cached_property
+    def _client(self) -> "Client":
+        return self._connect()
+
+    def _cluster(self, purpose: str) -> "Client":
+        if not self._uses_cluster:
+            raise AuroraError(f"A local run needs --cluster to {purpose} in the real cluster.")
+        return self._client

@@ -1,0 +1,69 @@
+"""What a local run shows to its author, and asks."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from aurora_hosting.secrets.masking import Mask
+from aurora_hosting.supervisor.messages import Line
+from aurora_hosting.supervisor.output import LINE_LIMIT
+from aurora_workflows._steps import COMPLETED, ERROR, PROGRESS, SLEEP, TASK, WAITING, Step
+from aurora_workflows.durations import format_duration
+
+OnLine = Callable[[str, str], None]  # gets the line's source and its text
+
+
+class Typed(NamedTuple):
+    line: str  # empty at the end of the input
+
+
+class Terminal:
+    def __init__(self, on_line: OnLine) -> None:
+        self.mask = Mask()
+        self.can_ask = os.isatty(0)
+        self._on_line = on_line
+        self._is_reading = False
+        self._was_cut: dict[str, bool] = {}
+
+    def say(self, text: str) -> None:
+        self._on_line("system", self.mask.text(text))
+
+    def show(self, line: Line) -> None:
+        was_cut = self._was_cut.get(line.source, False)
+        is_cut = self._was_cut[line.source] = len(line.text) > LINE_LIMIT - 100
+        self._on_line(line.source, self.mask.text(line.text, cut_before=was_cut, cut_after=is_cut))
+
+    def write(self, text: str) -> None:
+        print(self.mask.text(text), end="", file=sys.stderr, flush=True)
+
+    def read(self, on_typed: Callable[[Typed], None]) -> None:
+        """In a thread, so that the run goes on meanwhile."""
+
+        def read_line() -> None:
+            stdin: Any = sys.stdin.buffer
+            line = stdin.raw.readline()  # the buffer has a lock, which would block our exit
+            self._is_reading = False
+            on_typed(Typed(line.decode(sys.stdin.encoding, "replace")))
+
+        if not self._is_reading:
+            self._is_reading = True
+            threading.Thread(target=read_line, name="terminal", daemon=True).start()
+
+
+def news(before: Step | None, step: Step) -> str | None:
+    """A line about how a step has changed, if that is worth one."""
+    if step.status == ERROR:
+        return f"[{step.name}] failed: {step.error}"
+    if step.status == WAITING:
+        return None if before else f"[{step.name}] waiting"
+    if step.status == COMPLETED:
+        if step.kind != TASK:
+            return None if step.kind == SLEEP or not before else f"[{step.name}] over"
+        preview = f": {step.detail}" if step.detail else ""
+        return f"[{step.name}] completed in {format_duration(step.seconds)}{preview}"
+    percent = None if step.progress is None else f"{step.progress // 10}%"
+    attempt = f"try {step.tries}" if step.tries > 1 else None
+    remarks = ", ".join(filter(None, [attempt, percent, step.detail]))
+    return f"[{step.name}] {remarks or 'running'}" if remarks or step.kind != PROGRESS else None
