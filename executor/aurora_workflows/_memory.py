@@ -87,8 +87,10 @@ class Memory(Backend):
 
     def call(self, operation: str, *arguments: Any) -> Any:
         if operation == "journal":  # all in one page
-            saved = [] if arguments[0] else [step for step in self.steps.values() if step.result]
-            return [(step.key, step.status, step.doubt, step.result) for step in saved]
+            known = [] if arguments[0] else self.steps.values()
+            return [
+                (step.key, step.result and step.status, step.doubt, step.result) for step in known
+            ]
         if operation == "result":
             return self.steps[arguments[0]].result
         if operation == "secret":

@@ -3,6 +3,7 @@ import sqlite3
 import pytest
 
 from aurora_workflows import WorkflowError
+from aurora_workflows._fingerprint import Fingerprint
 from aurora_workflows.actions import SqlResult, sql
 
 
@@ -31,6 +32,14 @@ def test_a_task_that_fails_commits_nothing():
     with pytest.raises(WorkflowError, match="8 MB"):
         sql(connect, "insert into people values (1) returning zeroblob(9000000)")
     assert sql(connect, "select * from people").rows == []
+
+
+def test_calls_to_two_databases_never_share_a_saved_result():
+    connections = [
+        lambda: sqlite3.connect("north.db"),
+        lambda: sqlite3.connect("south.db"),
+    ]
+    assert len({Fingerprint(each).exact for each in connections}) == 2
 
 
 def test_mistakes_are_named():

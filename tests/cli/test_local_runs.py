@@ -67,10 +67,12 @@ def test_a_thread_of_waiting_coroutines_counts_once(aurora, flow):
         async def both():
             async with asyncio.TaskGroup() as group:
                 for _ in range(2):
-                    group.create_task(aio.sleep(3))
+                    group.create_task(aio.wait_for_signal("go"))
         def late():
             slow()
             sleep(2.1)
+            for _ in range(2):
+                send_signal(context.run_id, "go")
         @workflow
         def main():
             print("from the top")
