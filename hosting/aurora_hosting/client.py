@@ -59,6 +59,7 @@ if TYPE_CHECKING:
     from aurora_hosting.operations.alerts import Alerts
     from aurora_hosting.operations.code import Code
     from aurora_hosting.operations.secrets import Secrets
+    from aurora_hosting.operations.triggers import Triggers
 
 UPCOMING = 3
 
@@ -117,6 +118,12 @@ class Client:
     def state(self) -> State:
         return State(self._store)
 
+    @property
+    def triggers(self) -> "Triggers":
+        from aurora_hosting.operations.triggers import Triggers
+
+        return Triggers(self._store, self._settings)
+
     def upgrade(self) -> str | None:
         """Create or migrate the schema, and return the revision that it had."""
         return migration.prepare(self._link, upgrade=True)
@@ -162,6 +169,7 @@ class Client:
         with tempfile.TemporaryDirectory(prefix="aurora-") as scratch:
             draft = publishing.draft(self._store, wanted, Path(scratch))
             stored = publishing.store(self._store, draft, restart=restart, on_progress=on_progress)
+        unread = self.triggers.begin(stored.change.workflow.name) if stored.change.triggers else []
         return Published(
             **vars(self.workflow(stored.change.workflow.name)),
             files=list(draft.bundle.manifest.files),
@@ -169,7 +177,7 @@ class Client:
             new_version=stored.change.new_version,
             queued_run=stored.queued_run,
             restarted=stored.restarted,
-            warnings=list(draft.bundle.warnings),
+            warnings=[*draft.bundle.warnings, *unread],
         )
 
     def apply(
@@ -178,7 +186,11 @@ class Client:
         """Publish every workflow in a folder. `prune` deletes all others."""
         from aurora_hosting.operations.applying import apply
 
-        return apply(self._store, Path(folder), self.delete, dry_run=dry_run, prune=prune)
+        applied = apply(self._store, Path(folder), self.delete, dry_run=dry_run, prune=prune)
+        for one in applied:
+            if one.action in ("created", "updated") and not dry_run:
+                one.warnings.extend(self.triggers.begin(one.name))
+        return applied
 
     def set(self, name: str, /, *, reset: bool = False, **options: Any) -> Workflow:
         """Override options. `reset` first drops the earlier overrides."""

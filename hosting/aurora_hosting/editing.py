@@ -19,6 +19,7 @@ from aurora_hosting.store.keys import fresh_key
 from aurora_hosting.store.starts import Start
 from aurora_hosting.store.versions import Version
 from aurora_hosting.store.workflows import ScheduleRow, WorkflowRecord
+from aurora_hosting.triggers.spec import Spec, check_specs
 
 JUST_PASSED = 60 * SECOND  # --at may be this late, as after a slow upload
 
@@ -40,6 +41,7 @@ class Change(NamedTuple):
     new_schedules: list[ScheduleRow] | None  # None leaves them as they are
     start: Start | None
     packages: str | None
+    triggers: list[Spec] | None  # those that the code declares; None leaves them as they are
 
 
 def check_name(name: str) -> str:
@@ -93,25 +95,32 @@ def plan_change(old: WorkflowRecord, edit: Edit, now: int) -> Change:
     is_published = version != old.version and edit.source and not edit.reset
     is_newly_once = is_published and old.options.mode != Mode.ONCE
     runs_now = options.mode == Mode.ONCE and ("mode" in edit.flags or is_newly_once)
+    affects_triggers = version != old.version or parameters != old.parameters
     return Change(
         new,
         new_version=version != old.version,
         new_schedules=None if _timetable(new) == _timetable(old) else _schedules(new, old, now),
         start=start_of(new, {})._replace(start_key=edit.key) if runs_now else None,
         packages=edit.packages,
+        triggers=check_specs(version.declared.get("triggers")) if affects_triggers else None,
     )
+
+
+def declared_layer(declared: Layer) -> Layer:
+    """The options among what `@workflow` declares."""
+    return check_layer({key: value for key, value in declared.items() if key != "triggers"})
 
 
 def options_for(workflow: WorkflowRecord, version: Version, now: int) -> Options:
     """What a run of another of its versions gets."""
-    declared = fix_time(check_layer(version.declared), workflow.timezone, to_datetime(now))
+    declared = fix_time(declared_layer(version.declared), workflow.timezone, to_datetime(now))
     layer = lay_over(declared, workflow.overrides)
     return options_of({**layer, "python": version.requires_python}, workflow.timezone)
 
 
 def _layers(old: WorkflowRecord, edit: Edit, version: Version, now: int) -> tuple[Layer, Layer]:
     """The overrides, and all options in force."""
-    declared = check_layer(version.declared)
+    declared = declared_layer(version.declared)
     if not re.search(r"\d{4}", declared.get("at", "0000")):
         raise InputError("@workflow(at=...) needs a date, as in '2027-01-31 06:00'.")
     kept, flags = {} if edit.reset else old.overrides, dict(edit.flags)

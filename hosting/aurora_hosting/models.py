@@ -113,6 +113,20 @@ class Secret:
 
 
 @dataclass(frozen=True)
+class Trigger:
+    id: int
+    workflow: str
+    kind: str  # folder, table or after
+    when: str
+    declared: bool  # in the code
+    state: str  # watching, unwatched, broken or held
+    node: str | None
+    problem: str | None
+    problem_at: datetime | None
+    fired_at: datetime | None
+
+
+@dataclass(frozen=True)
 class Skip:
     due_at: datetime
     cause: str

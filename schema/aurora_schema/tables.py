@@ -163,6 +163,45 @@ inbox = Table(
     sqlite_autoincrement=True,
 )
 
+triggers = Table(
+    "aurora_triggers",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("workflow_id", BigInteger, nullable=False),
+    Column("trigger_key", Digest),  # of its workflow's name and what it watches; NULL once removed
+    Column("after_key", Digest),  # of the name of the workflow that it follows
+    Column("is_declared", Integer, nullable=False),  # in the code
+    Column("is_held", Integer, nullable=False),
+    Column("node_id", BigInteger),
+    Column("turn", BigInteger, nullable=False),  # counts changes, so that no event fires twice
+    Column("created_at", Micros, nullable=False),
+    Column("fired_at", Micros),
+    Column("problem_at", Micros),
+    Column("problem", LongText),  # NULL unless it is broken, held or has no node
+    Column("spec", LongText, nullable=False),
+    Column("position", LongText),
+    Index(
+        "aurora_triggers_key", "trigger_key", unique=True, **only_where("trigger_key IS NOT NULL")
+    ),
+    Index("aurora_triggers_after", "after_key", **only_where("after_key IS NOT NULL")),
+    sqlite_autoincrement=True,
+)
+
+# The files and rows that a trigger has seen.
+trigger_items = Table(
+    "aurora_trigger_items",
+    metadata,
+    Column("trigger_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("item_key", Digest, primary_key=True),
+    Column("fingerprint", Digest, nullable=False),
+    Column("file_id", BigInteger),
+    Column("touched_at", Micros),
+    Column("gone_at", Micros),
+    Index(
+        "aurora_trigger_items_gone", "trigger_id", "gone_at", **only_where("gone_at IS NOT NULL")
+    ),
+)
+
 # Due times that made no run.
 skips = Table(
     "aurora_skips",

@@ -6,7 +6,7 @@ The heartbeat is a step of the same loop as the work, so a node that cannot work
 import math
 import os
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from loguru import logger
@@ -23,6 +23,7 @@ from aurora_hosting.node.identity import Identity
 from aurora_hosting.node.loader import Loader
 from aurora_hosting.node.master import Master
 from aurora_hosting.node.timing import Timing
+from aurora_hosting.node.watchers import Watchers
 from aurora_hosting.node.worker import Worker
 from aurora_hosting.store import nodes
 from aurora_hosting.store.channels import ELECTION, MASTER
@@ -58,6 +59,7 @@ class Loop:
         prefers_itself = settings.scheduler.placement == "PreferMaster"
         self._master = Master(database, node, timing, contact, prefers_itself=prefers_itself)
         self._alerter = Alerter(settings, timing)
+        self._watchers = Watchers(database, node, settings)
         self._next_beat = 0.0
         self._fruitless_beats = 0
         self._needs_look = False
@@ -74,6 +76,10 @@ class Loop:
 
     def run(self) -> None:
         """Returns once the node has stopped and holds no run."""
+        with closing(self._watchers):
+            self._run()
+
+    def _run(self) -> None:
         while True:
             self.turns += 1
             self._take_in()
@@ -142,6 +148,7 @@ class Loop:
             self._election.stand(lease)
         else:
             self._election.withdraw(lease)
+        self._watchers.tend(is_master=self._election.is_master)
         self._next_beat = min(sent + self._timing.heartbeat, self._election.next_chance)
         self._master.next_round = 0
 

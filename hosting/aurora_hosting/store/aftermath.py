@@ -1,5 +1,7 @@
 """What the master does when a wait is over, or a run that others depend on has ended."""
 
+from collections.abc import Callable, Sequence
+
 from sqlalchemy import ClauseElement, select, update
 
 from aurora_hosting.models import Status
@@ -88,9 +90,16 @@ def wake(database: Database, fence: Fence) -> None:
     database.write([fenced(fence), _put_first(rows=workflow_ids), woken])
 
 
-def settle(database: Database, fence: Fence) -> None:
-    """Tell parents of their children's ends, and pass a cancel on to children."""
+def settle(
+    database: Database, fence: Fence, *reactions: Callable[[Database, Sequence[int]], None]
+) -> None:
+    """Tell parents of their children's ends, and pass a cancel on to children.
+
+    Each reaction is first given the ended runs, and is given them again if this does not commit.
+    """
     [ended] = database.read(_ended())
+    for react in reactions:
+        react(database, [run_id for run_id, _ in ended])
     ids = [(run_id,) for run_id, _ in ended]
     cancelled = [(run_id,) for run_id, status in ended if status == Status.CANCELLED]
     waiters, children = database.read(_waiters(rows=ids), _live_children(rows=cancelled))

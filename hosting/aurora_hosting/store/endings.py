@@ -8,8 +8,8 @@ from sqlalchemy import ClauseElement, case, func, insert, select, update
 from aurora_hosting.models import Status
 from aurora_hosting.store import queues
 from aurora_hosting.store.claims import claims
-from aurora_hosting.store.statements import Kind, Statement, Step, Terms, statement
-from aurora_schema.tables import attempts, runs, steps
+from aurora_hosting.store.statements import Kind, Statement, Step, Terms, no_row, statement
+from aurora_schema.tables import attempts, runs, steps, triggers, workflows
 
 _GOES_ON = (Status.NEW, Status.WAITING)
 
@@ -79,12 +79,16 @@ def _finish(terms: Terms) -> ClauseElement:
         traceback=Kind.TEXT,
     )
     is_cancelled = given.c.status == Status.CANCELLED.value
+    has_no_follower = no_row(
+        workflows.c.id == runs.c.workflow_id, triggers.c.after_key == workflows.c.name_key
+    )
     return (
         update(runs)
         .where(owned)
         .values(
             finished_at=terms.now,
             unreported=case((given.c.status == Status.ERROR.value, queues.UNREPORTED)),
+            watched=case((has_no_follower, runs.c.watched), else_=1),
             error=case((is_cancelled, runs.c.cancel_reason), else_=given.c.error),
             **{name: given.c[name] for name in ("status", "exit_code", "result", "traceback")},
             **queues.ENDED,

@@ -16,7 +16,7 @@ from sqlalchemy import (
     select,
 )
 
-from aurora_hosting.store import bundles
+from aurora_hosting.store import bundles, trigger_edits
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.dialects.base import Rows
 from aurora_hosting.store.statements import Kind, Terms, statement
@@ -113,6 +113,7 @@ def delete_runs(database: Database, run_ids: Rows) -> None:
 
 
 def purge(database: Database, workflow_id: int) -> None:
+    trigger_edits.sweep(database)
     [used] = database.read(_bundles(workflow=workflow_id))
     database.write([_delete_versions(workflow=workflow_id)])
     for (sha256,) in used:

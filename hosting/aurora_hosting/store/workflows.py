@@ -19,13 +19,14 @@ from sqlalchemy import (
 
 from aurora_hosting.instants import micros
 from aurora_hosting.options import Mode, Options, load_options
-from aurora_hosting.store import bundles, starts
+from aurora_hosting.store import bundles, starts, trigger_edits
 from aurora_hosting.store import queues as queue_steps
 from aurora_hosting.store.channels import MASTER
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.keys import name_key, title_key
 from aurora_hosting.store.statements import Kind, Step, Terms, guard, statement
 from aurora_hosting.store.versions import VERSION_COLUMNS, Version, options_step, version_record
+from aurora_hosting.triggers.spec import Spec
 from aurora_schema.tables import queues, runs, schedules, versions, workflows
 
 
@@ -212,6 +213,7 @@ def save(
     start: starts.Start | None,
     packages: str | None,
     earlier_options: Sequence[tuple[int, str]] = (),
+    triggers: Sequence[Spec] | None = None,
 ) -> None:
     """Raises ConflictError if the workflow was changed, made or deleted since it was read."""
     named, version = workflow.name_key, workflow.version
@@ -257,11 +259,17 @@ def save(
             _delete_schedules(id=workflow.id),
             _insert_schedules(name_key=named, rows=new_schedules),
         ]
+    trigger_steps = (
+        [] if triggers is None else trigger_edits.declare_steps(database, workflow, triggers)
+    )
+    steps += trigger_steps
     if start:
         steps.append(starts.insert_step(named, version.number, [start]))
     database.write(
         [*steps, queue_steps.queue_next([queue_steps.Next(workflow.name)])], wake=[MASTER]
     )
+    if trigger_steps:
+        trigger_edits.sweep(database)
 
 
 def delete_if_idle(database: Database, workflow: WorkflowRecord) -> None:
@@ -272,6 +280,7 @@ def delete_if_idle(database: Database, workflow: WorkflowRecord) -> None:
             _delete_if_idle(id=workflow.id, revision=workflow.revision),
             _withdraw_next_run(id=workflow.id),
             _delete_schedules(id=workflow.id),
+            trigger_edits.remove_all(workflow=workflow.id),
             _delete_queue(id=workflow.id),
         ]
     )

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from aurora_hosting.cli.commands.triggers import trigger_table
 from aurora_hosting.cli.options import (
     Entry,
     ExecutionOptions,
@@ -163,7 +164,10 @@ def show(shared: Shared, name: Name) -> None:
         workflow = client.workflow(name)
         runs = client.runs(workflow.name, limit=RECENT)
         skips = client.skips(workflow.name, RECENT)
+        triggers = client.triggers.list(workflow.name)
     lines = [*workflow_details(workflow), "", *(run_table(runs) if runs else ["It has no runs."])]
+    if triggers:
+        lines += ["", *trigger_table(triggers)]
     if skips:
         lines += ["", *skip_table(skips)]
-    shared.answer({**vars(workflow), "runs": runs, "skips": skips}, lines)
+    shared.answer({**vars(workflow), "runs": runs, "skips": skips, "triggers": triggers}, lines)

@@ -196,6 +196,57 @@ def upgrade(op: Operations, schema: str) -> None:
             schema=schema,
         )
     op.create_table(
+        "aurora_triggers",
+        Column("id", Id, primary_key=True),
+        Column("workflow_id", BigInteger, nullable=False),
+        Column("trigger_key", Digest),
+        Column("after_key", Digest),
+        Column("is_declared", Integer, nullable=False),
+        Column("is_held", Integer, nullable=False),
+        Column("node_id", BigInteger),
+        Column("turn", BigInteger, nullable=False),
+        Column("created_at", Micros, nullable=False),
+        Column("fired_at", Micros),
+        Column("problem_at", Micros),
+        Column("problem", LongText),
+        Column("spec", LongText, nullable=False),
+        Column("position", LongText),
+        sqlite_autoincrement=True,
+        schema=schema,
+    )
+    op.create_index(
+        "aurora_triggers_key",
+        "aurora_triggers",
+        ["trigger_key"],
+        schema=schema,
+        unique=True,
+        **only_where("trigger_key IS NOT NULL"),
+    )
+    op.create_index(
+        "aurora_triggers_after",
+        "aurora_triggers",
+        ["after_key"],
+        schema=schema,
+        **only_where("after_key IS NOT NULL"),
+    )
+    op.create_table(
+        "aurora_trigger_items",
+        Column("trigger_id", BigInteger, primary_key=True, autoincrement=False),
+        Column("item_key", Digest, primary_key=True),
+        Column("fingerprint", Digest, nullable=False),
+        Column("file_id", BigInteger),
+        Column("touched_at", Micros),
+        Column("gone_at", Micros),
+        schema=schema,
+    )
+    op.create_index(
+        "aurora_trigger_items_gone",
+        "aurora_trigger_items",
+        ["trigger_id", "gone_at"],
+        schema=schema,
+        **only_where("gone_at IS NOT NULL"),
+    )
+    op.create_table(
         "aurora_skips",
         Column("id", Id, primary_key=True),
         Column("workflow_id", BigInteger, nullable=False),

@@ -1,0 +1,139 @@
+"""Adding, listing, resuming and removing triggers."""
+
+import os
+from contextlib import closing, suppress
+from typing import Any
+
+from aurora_config.settings import Settings
+from aurora_hosting.errors import AuroraError, InputError, NotFoundError
+from aurora_hosting.instants import to_datetime
+from aurora_hosting.lookup import find_workflow
+from aurora_hosting.models import Trigger
+from aurora_hosting.placement import is_responsive
+from aurora_hosting.store import dispatch, trigger_edits
+from aurora_hosting.store.database import Database
+from aurora_hosting.store.statements import ConflictError
+from aurora_hosting.store.trigger_edits import Listed
+from aurora_hosting.triggers.spec import check_spec
+from aurora_hosting.triggers.table import check_size
+from aurora_hosting.triggers.watch import Watch, open_table
+
+Rows = list[Listed]
+Found = list[Trigger]
+Warnings = list[str]
+
+
+class Triggers:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._settings = settings
+
+    def add(self, name: str, /, **settings: Any) -> Trigger:
+        """The keywords are the keys of `@workflow(triggers=...)`. Adding it again changes it."""
+        if isinstance(settings.get("folder"), os.PathLike):
+            settings["folder"] = os.path.abspath(settings["folder"])
+        workflow = find_workflow(self._database, name)
+        if isinstance(settings.get("after"), str):
+            settings["after"] = find_workflow(self._database, settings["after"]).name
+        spec = check_spec(settings)
+        key = trigger_edits.key_of(workflow.name, spec)
+        for same in self._listed(name):
+            if same.trigger.key == key:
+                _refuse_declared(same)
+        if spec.kind == "table":
+            try:
+                table = open_table(self._database, self._settings, spec, workflow.name)
+                with closing(table):
+                    check_size(table)
+            except AuroraError as error:
+                if isinstance(error, InputError):  # else a node may reach what this machine cannot
+                    raise
+        while True:
+            with suppress(ConflictError):
+                trigger_edits.add(self._database, find_workflow(self._database, name), spec)
+                break
+        [added] = [one for one in self._listed(name) if one.trigger.key == key]
+        return self._described([added], self._begin(added))[0]
+
+    def begin(self, name: str) -> Warnings:
+        """Note which rows its tables hold now, so that none is lost before a node first looks."""
+        return [warning for one in self._listed(name) if (warning := self._begin(one))]
+
+    def list(self, name: str | None = None) -> Found:
+        return self._described(self._listed(name))
+
+    def remove(self, name: str, trigger: int | None = None) -> Trigger:
+        """Its id is needed only if the workflow has several."""
+        found = self._chosen(name, trigger)
+        if len(found) > 1:
+            ids = ", ".join(str(one.trigger.id) for one in found)
+            raise InputError(f"{found[0].workflow} has the triggers {ids}. Name one.")
+        _refuse_declared(found[0])
+        trigger_edits.remove(self._database, found[0].trigger.id)
+        return self._described(found)[0]
+
+    def resume(self, name: str, trigger: int | None = None) -> Found:
+        """Let those that are held fire again, and return them."""
+        held = {one.trigger.id for one in self._chosen(name, trigger) if one.trigger.is_held}
+        for trigger_id in held:
+            trigger_edits.resume(self._database, trigger_id)
+        return [one for one in self.list(name) if one.id in held]
+
+    def _begin(self, one: Listed) -> str | None:
+        if one.trigger.spec.kind == "table":
+            try:
+                with closing(Watch(self._database, self._settings, one.trigger.id)) as watch:
+                    watch.begin()
+            except AuroraError as error:
+                return f"{error} Rows count as new only once a node has read the table."
+        return None
+
+    def _listed(self, name: str | None) -> Rows:
+        listed = trigger_edits.list_all(self._database)
+        if name is None:
+            return listed
+        workflow = find_workflow(self._database, name)
+        return [one for one in listed if one.trigger.workflow_id == workflow.id]
+
+    def _chosen(self, name: str, trigger: int | None) -> Rows:
+        if found := [one for one in self._listed(name) if trigger in (None, one.trigger.id)]:
+            return found
+        which = "" if trigger is None else f" {trigger}"
+        raise NotFoundError(f"{name} has no trigger{which}. `aurora trigger list` lists them.")
+
+    def _described(self, listed: Rows, warning: str | None = None) -> Found:
+        if not listed:
+            return []
+        cluster = dispatch.read_cluster(self._database)
+        alive = {node.id for node in cluster.nodes if is_responsive(node, cluster.now)}
+        return [_described(one, one.trigger.node_id in alive, warning) for one in listed]
+
+
+def _refuse_declared(one: Listed) -> None:
+    if one.trigger.is_declared:
+        raise InputError(
+            f"Trigger {one.trigger.id} is declared in the code of {one.workflow}. "
+            "Change it there, and publish."
+        )
+
+
+def _described(one: Listed, has_node: bool, warning: str | None) -> Trigger:
+    trigger = one.trigger
+    if trigger.is_held:
+        state = "held"
+    elif trigger.spec.kind != "after" and not has_node:
+        state = "unwatched"
+    else:
+        state = "broken" if trigger.problem else "watching"
+    return Trigger(
+        id=trigger.id,
+        workflow=one.workflow,
+        kind=trigger.spec.kind,
+        when=trigger.spec.describe(),
+        declared=bool(trigger.is_declared),
+        state=state,
+        node=one.node if has_node else None,
+        problem=warning or trigger.problem,
+        problem_at=to_datetime(trigger.problem_at) if trigger.problem_at else None,
+        fired_at=to_datetime(trigger.fired_at) if trigger.fired_at else None,
+    )

@@ -1,0 +1,188 @@
+"""Adding, declaring, listing and removing triggers."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from sqlalchemy import ClauseElement, delete, insert, literal, select, update
+
+from aurora_hosting.store import queues, trigger_items
+from aurora_hosting.store.database import Database
+from aurora_hosting.store.keys import digest, name_key
+from aurora_hosting.store.statements import Kind, Step, Terms, guard, no_row, statement
+from aurora_hosting.triggers.spec import Spec, check_fit, check_no_cycle, load_spec
+from aurora_schema.tables import nodes, triggers, workflows
+
+if TYPE_CHECKING:
+    from aurora_hosting.store.workflows import WorkflowRecord
+
+
+class TriggerRecord(NamedTuple):
+    id: int
+    key: str
+    workflow_id: int
+    is_declared: int
+    is_held: int
+    node_id: int | None
+    turn: int
+    problem: str | None
+    problem_at: int | None
+    created_at: int
+    fired_at: int | None
+    spec: Spec
+
+
+class Listed(NamedTuple):
+    workflow: str
+    node: str | None
+    trigger: TriggerRecord
+
+
+TRIGGER_COLUMNS = triggers.c["id", "trigger_key", *TriggerRecord._fields[2:]]
+OF_WORKFLOW = (workflows.c.id == triggers.c.workflow_id) & triggers.c.trigger_key.is_not(None)
+# Its items go in batches, and only then its row.
+_REMOVED = {
+    **dict.fromkeys(("trigger_key", "after_key", "node_id", "problem", "problem_at")),
+    "turn": triggers.c.turn + 1,
+}
+
+
+def trigger_record(row: Sequence[Any]) -> TriggerRecord:
+    return TriggerRecord._make([*row[:-1], load_spec(row[-1])])
+
+
+@statement
+def _all(terms: Terms) -> ClauseElement:
+    node = select(nodes.c.name).where(nodes.c.id == triggers.c.node_id).scalar_subquery()
+    found = select(workflows.c.name, node, *TRIGGER_COLUMNS)
+    return found.where(OF_WORKFLOW).order_by(triggers.c.id)
+
+
+@statement
+def _insert(terms: Terms) -> ClauseElement:
+    given = terms.rows(trigger_key=Kind.DIGEST, after_key=Kind.DIGEST, spec=Kind.TEXT)
+    values = {
+        **{column.name: column for column in given.c},
+        "workflow_id": workflows.c.id,
+        "is_declared": terms.integer("is_declared"),
+        "is_held": literal(0),
+        "turn": literal(0),
+        "created_at": terms.now,
+    }
+    others = triggers.alias("others")
+    source = select(*values.values()).where(
+        workflows.c.name_key == terms.digest("name_key"),
+        no_row(others.c.trigger_key == given.c.trigger_key),
+    )
+    return insert(triggers).from_select(list(values), source)
+
+
+@statement
+def _update(terms: Terms) -> ClauseElement:
+    given = terms.rows(trigger_key=Kind.DIGEST, after_key=Kind.DIGEST, spec=Kind.TEXT)
+    return (
+        update(triggers)
+        .where(triggers.c.trigger_key == given.c.trigger_key)
+        .values(
+            spec=given.c.spec, is_declared=terms.integer("is_declared"), turn=triggers.c.turn + 1
+        )
+    )
+
+
+@guard
+def _edit_workflow(terms: Terms) -> ClauseElement:
+    """So that neither a publish nor an add is based on what the other has just changed."""
+    is_unchanged = workflows.c.revision == terms.integer("revision")
+    edited = update(workflows).values(revision=workflows.c.revision + 1)
+    return edited.where(workflows.c.id == terms.integer("id"), is_unchanged)
+
+
+@statement
+def _remove(terms: Terms) -> ClauseElement:
+    given = terms.rows(id=Kind.INTEGER)
+    return update(triggers).where(triggers.c.id == given.c.id).values(**_REMOVED)
+
+
+@statement
+def remove_all(terms: Terms) -> ClauseElement:
+    of_workflow = triggers.c.workflow_id == terms.integer("workflow")
+    return update(triggers).where(of_workflow).values(**_REMOVED)
+
+
+@statement
+def _removed(terms: Terms) -> ClauseElement:
+    return select(triggers.c.id).where(triggers.c.trigger_key.is_(None))
+
+
+@statement
+def _delete(terms: Terms) -> ClauseElement:
+    return delete(triggers).where(triggers.c.id == terms.integer("id"))
+
+
+@statement
+def _resume(terms: Terms) -> ClauseElement:
+    return (
+        update(triggers)
+        .where(triggers.c.id == terms.integer("id"), triggers.c.is_held == 1)
+        .values(is_held=0, problem=None, problem_at=None)
+    )
+
+
+def key_of(workflow: str, spec: Spec) -> str:
+    return digest(name_key(workflow), *spec.identity)
+
+
+def list_all(database: Database) -> list[Listed]:
+    [rows] = database.read(_all())
+    return [Listed(name, node, trigger_record(row)) for name, node, *row in rows]
+
+
+def _change_steps(
+    database: Database, workflow: "WorkflowRecord", specs: Sequence[Spec], *, is_declared: bool
+) -> list[Step]:
+    listed = list_all(database)
+    own = {one.trigger.key: one.trigger for one in listed if one.trigger.workflow_id == workflow.id}
+    wanted = {key_of(workflow.name, spec): spec for spec in specs}
+    dropped = [t for t in own.values() if is_declared and t.is_declared and t.key not in wanted]
+    result = [*({t.key: t.spec for t in own.values() if t not in dropped} | wanted).values()]
+    check_fit(result, workflow.name, workflow.version.parameter_schema, workflow.parameters)
+    pairs = [(one.workflow, one.trigger.spec) for one in listed if one.trigger.key not in own]
+    pairs += [(workflow.name, spec) for spec in result]
+    check_no_cycle(workflow.name, [(name, s.source) for name, s in pairs if s.kind == "after"])
+    rows = [
+        (key, name_key(spec.source) if spec.kind == "after" else None, spec.to_json())
+        for key, spec in wanted.items()
+        if key not in own or (own[key].spec, own[key].is_declared) != (spec, is_declared)
+    ]
+    values = {"name_key": workflow.name_key, "is_declared": int(is_declared), "rows": rows}
+    steps = [_update(**values), _insert(**values)] if rows else []
+    return [*steps, _remove(rows=[(trigger.id,) for trigger in dropped])] if dropped else steps
+
+
+def declare_steps(
+    database: Database, workflow: "WorkflowRecord", specs: Sequence[Spec]
+) -> list[Step]:
+    """For a workflow that is being saved. Raises InputError if a trigger would not fit it."""
+    return _change_steps(database, workflow, specs, is_declared=True)
+
+
+def add(database: Database, workflow: "WorkflowRecord", spec: Spec) -> None:
+    """Raises ConflictError if the workflow was changed since it was read."""
+    steps = _change_steps(database, workflow, [spec], is_declared=False)
+    unchanged = _edit_workflow(id=workflow.id, revision=workflow.revision)
+    database.write([queues.lock([workflow.id]), unchanged, *steps])
+
+
+def remove(database: Database, trigger_id: int) -> None:
+    database.write([_remove(rows=[(trigger_id,)])])
+    sweep(database)
+
+
+def sweep(database: Database) -> None:
+    """Delete what is left of removed triggers."""
+    for (trigger_id,) in database.read(_removed())[0]:
+        trigger_items.forget_all(database, trigger_id)
+        database.write([_delete(id=trigger_id)])
+
+
+def resume(database: Database, trigger_id: int) -> None:
+    database.write([_resume(id=trigger_id)])

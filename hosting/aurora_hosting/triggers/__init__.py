@@ -1,0 +1,1 @@
+"""Starting workflows from events: files, rows, and the ends of other runs."""

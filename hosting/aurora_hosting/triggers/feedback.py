@@ -1,0 +1,48 @@
+"""Tells a trigger that fires on its own workflow's writes from one that is merely busy.
+
+Both have event after event while runs are live. So firing stops for a while: events from outside
+keep coming, and the workflow's own do not.
+"""
+
+from dataclasses import dataclass, replace
+
+from aurora_hosting.store.triggers import Activity
+
+MOST_GENERATIONS = 20
+TRIAL_GENERATIONS = 3
+QUIET_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class Feedback:
+    generations: int = 0  # since nothing was last live or waiting
+    last_run: int = 0  # a generation is over when the runs up to this one have ended
+    silences: int = 0
+    quiet_since: float | None = None
+    pulse: object = None
+
+    @property
+    def is_listening(self) -> bool:
+        return self.generations >= MOST_GENERATIONS
+
+    @property
+    def is_self_feeding(self) -> bool:
+        """One silence may be the end of a burst. A second, after more runs, is no chance."""
+        return self.silences > 1
+
+    def after_firing(self, activity: Activity) -> "Feedback":
+        if activity.oldest_live is not None and activity.oldest_live <= self.last_run:
+            return self
+        return replace(self, generations=self.generations + 1, last_run=activity.newest or 0)
+
+    def after_listening(self, activity: Activity, pulse: object, now: float) -> "Feedback":
+        """`activity` must have been read before `pulse`."""
+        if activity.oldest_live is not None:
+            return replace(self, quiet_since=None)
+        if self.quiet_since is None:
+            return replace(self, quiet_since=now, pulse=pulse)
+        if pulse != self.pulse:
+            return Feedback()
+        if now - self.quiet_since < QUIET_SECONDS:
+            return self
+        return Feedback(MOST_GENERATIONS - TRIAL_GENERATIONS, self.last_run, self.silences + 1)
