@@ -56,6 +56,14 @@ def test_bad_flags(trigger, flags, message):
     assert message in trigger("add", "load", *flags.split(), code=2)
 
 
+def test_following_a_workflow_that_is_not_there_is_reported(local):
+    published = local.publish("next", taking("run", options="triggers=[{'after': 'first'}]"))
+    assert published.warnings == ["There is no workflow 'first' to run after. Publish it."]
+    assert local.client.triggers.list()[0].state == "broken"
+    local.publish("first")
+    assert local.client.triggers.list()[0].state == "watching"
+
+
 def test_a_declared_trigger_is_changed_only_in_the_code(local, trigger):
     local.publish("next", taking("run", options="triggers=[{'after': 'load'}]"))
     assert "declared in the code" in trigger("remove", "next", code=2)

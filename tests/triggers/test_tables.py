@@ -59,6 +59,16 @@ def test_a_change_is_found_anywhere_in_a_table_of_many_pages(store, shop, watch)
     assert passed(store.client, "load", "row") == [{"id": "key 1100", "version": 0, "scan": "ff00"}]
 
 
+def test_a_row_that_always_changes_hides_no_other(store, shop, watch):
+    insert(shop, range(1200))
+    watcher = watch(**SHOP, version_column="version")
+    shop.execute('UPDATE "my orders" SET version = 0 WHERE id = 1100')
+    for _ in range(6):
+        shop.execute('UPDATE "my orders" SET version = version + 1 WHERE id = 0')
+        watcher.watch.step(watcher.node, 0)
+    assert 1100 in keys(store)
+
+
 def test_existing_rows_on_request_and_keys_that_sqlite_uses_again(store, shop, watch):
     insert(shop, [1, 2])
     watcher = watch(**SHOP, existing=True)

@@ -10,7 +10,7 @@ from aurora_hosting.instants import to_datetime
 from aurora_hosting.lookup import find_workflow
 from aurora_hosting.models import Trigger
 from aurora_hosting.placement import is_responsive
-from aurora_hosting.store import dispatch, trigger_edits
+from aurora_hosting.store import dispatch, trigger_edits, workflows
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.statements import ConflictError
 from aurora_hosting.store.trigger_edits import Listed
@@ -86,6 +86,12 @@ class Triggers:
                     watch.begin()
             except AuroraError as error:
                 return f"{error} Rows count as new only once a node has read the table."
+        return self._follows_nothing(one)
+
+    def _follows_nothing(self, one: Listed) -> str | None:
+        spec = one.trigger.spec
+        if spec.kind == "after" and not workflows.find(self._database, spec.source)[1]:
+            return f"There is no workflow {spec.source!r} to run after. Publish it."
         return None
 
     def _listed(self, name: str | None) -> Rows:
@@ -106,7 +112,10 @@ class Triggers:
             return []
         cluster = dispatch.read_cluster(self._database)
         alive = {node.id for node in cluster.nodes if is_responsive(node, cluster.now)}
-        return [_described(one, one.trigger.node_id in alive, warning) for one in listed]
+        return [
+            _described(one, one.trigger.node_id in alive, warning or self._follows_nothing(one))
+            for one in listed
+        ]
 
 
 def _refuse_declared(one: Listed) -> None:
@@ -124,7 +133,7 @@ def _described(one: Listed, has_node: bool, warning: str | None) -> Trigger:
     elif trigger.spec.kind != "after" and not has_node:
         state = "unwatched"
     else:
-        state = "broken" if trigger.problem else "watching"
+        state = "broken" if trigger.problem or warning else "watching"
     return Trigger(
         id=trigger.id,
         workflow=one.workflow,

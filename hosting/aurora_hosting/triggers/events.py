@@ -35,7 +35,7 @@ class Source(Protocol):
         """Note some of what was there when the trigger was added, by this machine's clock."""
 
     def look(self, position: Position, now: float) -> Look:
-        """What it finds is found again by the next look, unless it is accepted."""
+        """What it finds is found again by a later look, unless it is accepted."""
 
     def accept(self, look: Look) -> None:
         """It was committed."""

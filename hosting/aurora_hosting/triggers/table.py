@@ -98,15 +98,15 @@ class Table:
 
         while True:
             page = self._table.page(self._compared_to, PAGE)
-            if changed := self._unknown(page):
-                break  # this page is read again, in case these are not committed
+            changed = self._unknown(page)
             self._compared_to = page[-1].key if len(page) == PAGE else None
-            if self._compared_to is None or time.monotonic() > deadline:
+            if changed or self._compared_to is None or time.monotonic() > deadline:
                 break
         keys = [stamp.key for stamp in [*changed, *self._unknown(newest)]][:PAGE]
         rows = {_item(row.stamp).key: row for row in self._table.with_keys(keys)}.values()
         items = [_item(row.stamp) for row in rows]
-        return Look({}, [*map(self._event, rows)], items, has_more=bool(rows) and len(page) == PAGE)
+        has_more = bool(changed) and len(page) == PAGE
+        return Look({}, [*map(self._event, rows)], items, has_more=has_more)
 
     def _unknown(self, stamps: Sequence[Stamp]) -> list[Stamp]:
         items = [_item(stamp) for stamp in stamps]
