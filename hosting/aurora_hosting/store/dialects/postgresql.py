@@ -39,6 +39,7 @@ _SESSION = """
     SET enable_bitmapscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
     SET default_transaction_isolation = 'read committed'
 """
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # no call to register
 _REPLAN_EVERY = 1000  # round trips; a burst fills a table long before it is analysed
 
 
@@ -107,7 +108,7 @@ class PostgresConnection(Connection):
         self._wire = self._link.pgconn
         self._escaping = pq.Escaping(self._wire)
         self._loader = Transformer(self._link)
-        self._selector = selectors.DefaultSelector()
+        self._selector = _Selector()
         self._socket = self._selector.register(self._wire.socket, selectors.EVENT_READ).fd
         try:
             self.execute_script(f"{_SESSION}; SET statement_timeout = {int(timeout * 1000)}")
@@ -122,7 +123,9 @@ class PostgresConnection(Connection):
             commands = [self._command(step) for step in writes]
             if writes:
                 notifications = (b"NOTIFY " + self._channel(channel) for channel in wake)
-                commands = [b"BEGIN", *commands, *notifications, b"COMMIT"]
+                commands.extend(notifications)
+            if writes and reads:  # else the message is one transaction by itself
+                commands = [b"BEGIN", *commands, b"COMMIT"]
             self._trips += 1
             if self._trips % _REPLAN_EVERY == 0:
                 commands.insert(0, b"DISCARD PLANS")
@@ -142,8 +145,7 @@ class PostgresConnection(Connection):
                 self._send(b";".join([b"UNLISTEN *", *listen]))
                 self._listening = channels
             woken.update(self._notified())
-            if interrupt not in self._selector.get_map():
-                self._selector.register(interrupt, selectors.EVENT_READ)
+            self._selector.register(interrupt, selectors.EVENT_READ)
             try:
                 ready = self._selector.select(0 if woken else timeout)
             finally:
