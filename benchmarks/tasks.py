@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing, contextmanager
+from itertools import product
 
 from benchmarks.contenders.base import JOBS
 from benchmarks.measures import spread
@@ -13,7 +14,7 @@ from tests.rigs.postgres import Postgres
 from tests.rigs.waiting import until
 
 ROUNDS = 3
-STEPS = 2000
+STEPS = 4000
 MANY = 10_000
 
 
@@ -29,16 +30,17 @@ def aurora(connection):
         yield cluster, node.handle
 
 
-def our_rate(connection):
+def our_rate(connection, workflows):
     with aurora(connection) as (cluster, _):
-        return STEPS / cluster.finished(cluster.client.start("steps", count=STEPS)).result
+        runs = cluster.client.start_many("steps", [{"count": STEPS // workflows}] * workflows)
+        runs = [cluster.finished(run) for run in runs]
+        assert all(run.result for run in runs)
+        return STEPS / (max(run.finished_at for run in runs) - runs[0].created_at).total_seconds()
 
 
-def their_rate(connection):
-    output = subprocess.check_output(
-        [sys.executable, JOBS / "dbos_steps.py", connection, str(STEPS)]
-    )
-    return STEPS / float(output.split()[-1])
+def their_rate(connection, workflows):
+    job = [JOBS / "dbos_steps.py", connection, str(STEPS // workflows), str(workflows)]
+    return STEPS / float(subprocess.check_output([sys.executable, *job]).split()[-1])
 
 
 def idle_cost(node, seconds=10):
@@ -72,10 +74,10 @@ def main():
             "PostgreSQL": postgres.new_database,
             "SQLite": lambda: f"sqlite:///{tempfile.mkdtemp(dir=folder)}/bench.db",
         }
-        for name, new in places.items():
-            pairs = [(our_rate(new()), their_rate(new())) for _ in range(ROUNDS)]
+        for (name, new), workflows in product(places.items(), (1, 8)):
+            pairs = [(our_rate(new(), workflows), their_rate(new(), workflows)) for _ in range(ROUNDS)]
             rates = " | ".join(spread(values) for values in zip(*pairs, strict=True))
-            print(f"| {name} | {rates} | {spread([a / b for a, b in pairs], 2)} |")
+            print(f"| {name}, {workflows} at once | {rates} | {spread([a / b for a, b in pairs], 2)} |")
         if "--rates-only" not in sys.argv:
             replay_and_waits(postgres.new_database())
 

@@ -1,4 +1,4 @@
-"""Prints the seconds that so many steps take: dbos_steps.py URL COUNT"""
+"""Prints the seconds that workflows of so many steps take: dbos_steps.py URL COUNT WORKFLOWS"""
 
 import sys
 import time
@@ -22,5 +22,8 @@ def steps(count: int) -> float:
 
 DBOS.launch()
 steps(100)
-print(steps(int(sys.argv[2])))
+started = time.perf_counter()
+handles = [DBOS.start_workflow(steps, int(sys.argv[2])) for _ in range(int(sys.argv[3]))]
+assert all(handle.get_result() for handle in handles)
+print(time.perf_counter() - started)
 DBOS.destroy()
