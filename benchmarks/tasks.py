@@ -75,9 +75,13 @@ def main():
             "SQLite": lambda: f"sqlite:///{tempfile.mkdtemp(dir=folder)}/bench.db",
         }
         for (name, new), workflows in product(places.items(), (1, 8)):
-            pairs = [(our_rate(new(), workflows), their_rate(new(), workflows)) for _ in range(ROUNDS)]
+            pairs = [
+                (our_rate(new(), workflows), their_rate(new(), workflows)) for _ in range(ROUNDS)
+            ]
             rates = " | ".join(spread(values) for values in zip(*pairs, strict=True))
-            print(f"| {name}, {workflows} at once | {rates} | {spread([a / b for a, b in pairs], 2)} |")
+            print(
+                f"| {name}, {workflows} at once | {rates} | {spread([a / b for a, b in pairs], 2)} |"
+            )
         if "--rates-only" not in sys.argv:
             replay_and_waits(postgres.new_database())
 

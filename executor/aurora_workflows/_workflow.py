@@ -37,6 +37,7 @@ if TYPE_CHECKING:
         env: Mapping[str, str]
         secret_env: Mapping[str, str]
         workdir: str
+        triggers: Sequence[Mapping[str, object]]
 
     @overload
     def workflow(function: Function, /) -> Function: ...

@@ -50,6 +50,19 @@ def test_queued_alerts_outlast_a_refusal_and_the_master_and_come_as_one(postgres
     assert web.gets[0] == "/alive"
 
 
+def test_a_trigger_whose_folder_is_missing_is_reported(local, tmp_path):
+    local.publish("job")
+    local.client.triggers.add("job", folder=str(tmp_path / "absent"))
+    with web_server() as web:
+        local.client.alerts.add(f"http://{web.address}/hook")
+        local.start_node("a", LeaseSeconds=1)
+        post = until(lambda: web.posts, 60)[0]
+    assert (post["title"], "absent" in post["message"]) == (
+        "Aurora: A trigger of job is broken",
+        True,
+    )
+
+
 def test_the_commands_try_a_channel_and_never_show_its_password(aurora, tmp_path):  # noqa: F811
     with web_server() as web:
         shown = [aurora("alert", "add", f"json://user:pass-word@{web.address}/hook")]

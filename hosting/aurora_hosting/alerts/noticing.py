@@ -12,7 +12,7 @@ from aurora_hosting.instants import SECOND, to_instant, to_text
 from aurora_hosting.log_reader import LogReader
 from aurora_hosting.models import Run, Status
 from aurora_hosting.placement import Capacity
-from aurora_hosting.store import alerts, dispatch, history, nodes, troubles
+from aurora_hosting.store import alerts, dispatch, history, nodes, trigger_edits, troubles
 from aurora_hosting.store.alerts import ChannelRecord
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.nodes import NodeState
@@ -140,6 +140,10 @@ class Look:
             ):
                 body = f"It was last seen at {to_text(node.last_seen_at)}, on {node.host}."
                 yield f"lost {node.id}", Notice(None, f"The node {node.name} is lost", body), 0
+        for workflow, _, trigger in trigger_edits.list_all(self._database):
+            if trigger.problem:
+                notice = Notice(workflow, f"A trigger of {workflow} is broken", trigger.problem)
+                yield f"trigger {trigger.id}", notice, self._patience
         capacity = Capacity(self._cluster)
         for queue in self._queues:
             if not queue.paused and (misfit := capacity.misfit(queue.name, queue.options)):

@@ -77,9 +77,6 @@ def extract_sources(path: Path, folder: Path) -> Manifest:
     return manifest
 
 
-extract = extract_sources
-
-
 def extract_wheels(path: Path, wheels: Iterable[Wheel], folder: Path) -> None:
     with _opened(path) as (archive, manifest):
         for wheel in wheels:

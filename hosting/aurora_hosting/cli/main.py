@@ -18,6 +18,7 @@ from aurora_hosting.cli.commands import (
     secrets,
     service,
     state,
+    triggers,
     workflows,
 )
 from aurora_hosting.cli.invocation import invoke, new_app
@@ -96,6 +97,7 @@ add_command(_secret, "list", secrets.list_secrets)
 add_command(_secret, "delete", secrets.delete)
 add_command(_secret, "new-key", secrets.new_key)
 add_command(_secret, "rotate", secrets.rotate)
+triggers.register(_add_group("trigger", "Start workflows from files, rows and other runs."))
 _alert = _add_group("alert", "Tell people when something is wrong.")
 add_command(_alert, "add", alerts.add)
 add_command(_alert, "list", alerts.list_channels)

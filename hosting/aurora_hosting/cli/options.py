@@ -24,6 +24,12 @@ Source = Annotated[Path, Argument(metavar="PATH", help="A script, a folder or an
 Entry = Annotated[Text, Option(metavar="FILE[:FUNCTION]", help="What to run. Default: main.py.")]
 Include = Annotated[Texts, Option(metavar="GLOB", help="Also bundle these files. Repeatable.")]
 Reset = Annotated[bool, Option("--reset", help="First drop the options that earlier flags set.")]
+Requirements = Annotated[
+    Path | None, Option(metavar="FILE", help="Its packages, in place of those it declares.")
+]
+Platforms = Annotated[
+    Texts, Option(metavar="NAME", help="Embed for this, as linux or windows. Repeatable.")
+]
 Restart = Annotated[bool, Option("--restart", help="Stop live runs, and start them on this code.")]
 Parameters = Annotated[
     Texts, Option("-p", "--parameter", metavar="KEY=VALUE", help="A parameter. Repeatable.")

@@ -18,6 +18,7 @@ from aurora_config.platforms import data_folder
 from aurora_hosting.bundles.archive import Bundle, extract_sources
 from aurora_hosting.bundles.build import build
 from aurora_hosting.bundles.manifest import Manifest
+from aurora_hosting.editing import declared_layer
 from aurora_hosting.local.attempt import Attempt
 from aurora_hosting.local.stand_in import RUN_ID, StandIn
 from aurora_hosting.local.terminal import OnLine, Terminal
@@ -92,7 +93,7 @@ def _restore(bundle: Bundle) -> str:
 def _launch_of(manifest: Manifest, flags: Layer, folder: Path, node: StandIn) -> Launch:
     schema = manifest.parameters
     given = check_parameters(schema, flags.get("parameters", {}), partial=True)
-    layer = lay_over(check_layer(manifest.options), {**flags, "parameters": given})
+    layer = lay_over(declared_layer(manifest.options), {**flags, "parameters": given})
     options, key = options_of(layer, "UTC"), f"local-{uuid.uuid4().hex}"
     wanted = {k: name for k, name in options.secret_env.items() if k not in flags.get("env", ())}
     return Launch(

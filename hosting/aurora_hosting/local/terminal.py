@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from aurora_hosting.secrets.masking import Mask
 from aurora_hosting.supervisor.messages import Line
-from aurora_hosting.supervisor.output import LINE_LIMIT
 from aurora_workflows._steps import COMPLETED, ERROR, PROGRESS, SLEEP, TASK, WAITING, Step
 from aurora_workflows.durations import format_duration
 
@@ -25,15 +24,12 @@ class Terminal:
         self.can_ask = os.isatty(0)
         self._on_line = on_line
         self._is_reading = False
-        self._was_cut: dict[str, bool] = {}
 
     def say(self, text: str) -> None:
         self._on_line("system", self.mask.text(text))
 
     def show(self, line: Line) -> None:
-        was_cut = self._was_cut.get(line.source, False)
-        is_cut = self._was_cut[line.source] = len(line.text) > LINE_LIMIT - 100
-        self._on_line(line.source, self.mask.text(line.text, cut_before=was_cut, cut_after=is_cut))
+        self._on_line(line.source, self.mask.line(line))
 
     def write(self, text: str) -> None:
         print(self.mask.text(text), end="", file=sys.stderr, flush=True)

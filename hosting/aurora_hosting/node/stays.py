@@ -9,7 +9,6 @@ from aurora_hosting.store.attempts import Assignment, LogRow
 from aurora_hosting.store.endings import Ending
 from aurora_hosting.supervisor import clock
 from aurora_hosting.supervisor.messages import Ended, Launch, Line
-from aurora_hosting.supervisor.output import LINE_LIMIT
 
 
 @dataclass
@@ -23,7 +22,6 @@ class Stay:
     lends_slot: bool = False  # while it is slow to load
     mask: Mask = field(default_factory=Mask)
     noted_steps: set[str] = field(default_factory=set)  # stored, and not yet ended
-    _was_cut: dict[str, bool] = field(default_factory=dict)  # each source's last line
 
     @property
     def has_history(self) -> bool:
@@ -31,7 +29,7 @@ class Stay:
 
     def log_rows(self, lines: list[Line], database_time: Callable[[float], int]) -> list[LogRow]:
         if self.mask:
-            lines = [line._replace(text=self._masked(line)) for line in lines]
+            lines = [line._replace(text=self.mask.line(line)) for line in lines]
         run, claim = self.run.id, self.run.claim
         return [
             LogRow(run, claim, line.number, database_time(line.at), *line[2:]) for line in lines
@@ -43,10 +41,3 @@ class Stay:
             end = end._replace(result=mask.json(end.result), error=error, traceback=traceback)
         seconds = clock.now() - self.since
         return outcomes.after(self.run, end, seconds, was_cancelled=self.is_cancelled)
-
-    def _masked(self, line: Line) -> str:
-        was_cut = self._was_cut.get(line.source, False)
-        is_cut = self._was_cut[line.source] = (
-            len(line.text) > LINE_LIMIT - 100
-        )  # less a task's mark
-        return self.mask.text(line.text, cut_before=was_cut, cut_after=is_cut)

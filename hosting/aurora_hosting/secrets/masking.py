@@ -5,15 +5,19 @@ import re
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from aurora_hosting.supervisor.messages import Line
+from aurora_hosting.supervisor.output import LINE_LIMIT
 from aurora_workflows._steps import CUT
 
 MASK = "***"
 _SHORTEST_PIECE = 4
+_FULL_LINE = LINE_LIMIT - 100  # less a task's mark
 
 
 class Mask:
     def __init__(self) -> None:
         self._forms: set[str] = set()
+        self._was_cut: dict[str, bool] = {}  # each source's last line
         self._pattern: re.Pattern[str] | None = None
 
     def __bool__(self) -> bool:
@@ -44,6 +48,12 @@ class Mask:
                 piece = self._without_start(piece[::-1], {form[::-1] for form in self._forms})[::-1]
             pieces[index] = piece
         return CUT.join(pieces)
+
+    def line(self, line: Line) -> str:
+        """A long line comes in pieces."""
+        was_cut = self._was_cut.get(line.source, False)
+        is_cut = self._was_cut[line.source] = len(line.text) > _FULL_LINE
+        return self.text(line.text, cut_before=was_cut, cut_after=is_cut)
 
     def optional(self, text: str | None) -> str | None:
         return text and self.text(text)

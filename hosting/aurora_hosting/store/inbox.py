@@ -43,7 +43,7 @@ def _remove(terms: Terms) -> ClauseElement:
 
 
 @statement
-def _refuse(terms: Terms) -> ClauseElement:
+def refuse(terms: Terms) -> ClauseElement:
     given = terms.rows(start_key=Kind.DIGEST, error=Kind.TEXT)
     return (
         update(runs)
@@ -75,6 +75,6 @@ def settle(
             queues.lock(one.workflow.id for one in accepted),
             _remove(rows=[(request.id,) for request in handled]),
             *(starts.insert_step(*version, wanted) for version, wanted in by_workflow.items()),
-            _refuse(rows=[(one.start.start_key, one.error) for one in accepted if one.error]),
+            refuse(rows=[(one.start.start_key, one.error) for one in accepted if one.error]),
         ]
     )

@@ -11,7 +11,9 @@ from aurora_hosting.cli.invocation import INTERRUPTED, stop_signals_as_interrupt
 from aurora_hosting.cli.options import (
     Entry,
     Include,
+    Platforms,
     ProcessOptions,
+    Requirements,
     ScriptArguments,
     Shared,
     Source,
@@ -25,10 +27,6 @@ from aurora_hosting.cli.views.values import command_line, due_time
 from aurora_hosting.cli.views.workflows import bundle_contents
 from aurora_hosting.errors import InputError
 from aurora_hosting.models import Status
-
-Requirements = Annotated[
-    Path | None, Option(metavar="FILE", help="Its packages, in place of those it declares.")
-]
 
 
 def init(
@@ -114,9 +112,7 @@ def build(
     include: Include = None,
     requirements: Requirements = None,
     embed: Annotated[bool, Option("--embed", help="Carry its wheels.")] = False,
-    platform: Annotated[
-        Texts, Option(metavar="NAME", help="Embed for this, as linux or windows. Repeatable.")
-    ] = None,
+    platform: Platforms = None,
 ) -> None:
     """Bundle a script or folder into one file."""
     from aurora_hosting.bundles.archive import SUFFIX

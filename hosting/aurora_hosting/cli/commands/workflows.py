@@ -1,6 +1,5 @@
 """Commands that publish, change and show workflows."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -11,13 +10,14 @@ from aurora_hosting.cli.options import (
     ExecutionOptions,
     Include,
     Name,
+    Platforms,
+    Requirements,
     Reset,
     Restart,
     ScriptArguments,
     Shared,
     Source,
     Text,
-    Texts,
 )
 from aurora_hosting.cli.output import note
 from aurora_hosting.cli.progress import progress_bar
@@ -45,15 +45,11 @@ def publish(
     ] = None,
     entry: Entry = None,
     include: Include = None,
-    requirements: Annotated[
-        Path | None, Option(metavar="FILE", help="Its packages, in place of those it declares.")
-    ] = None,
+    requirements: Requirements = None,
     embed: Annotated[
         bool | None, Option("--embed/--no-embed", help="Carry its wheels. Default: as before.")
     ] = None,
-    platform: Annotated[
-        Texts, Option(metavar="NAME", help="Embed for this, as linux or windows. Repeatable.")
-    ] = None,
+    platform: Platforms = None,
     relock: Annotated[bool, Option("--relock", help="Take the newest packages that fit.")] = False,
     restart: Restart = False,
     paused: Annotated[bool, Option("--paused", help="Start nothing until it is resumed.")] = False,
