@@ -1,12 +1,14 @@
 """Adds to what is stored the things that follow from it: statuses, reasons and scores."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 
 from aurora_hosting.instants import to_datetime, to_instant, to_text
 from aurora_hosting.models import Node, Run, Status, Workflow
 from aurora_hosting.placement import Capacity, is_responsive, score
+from aurora_hosting.schedules.postponement import postponed_since
 from aurora_hosting.schedules.timetable import timetable_of
 from aurora_hosting.store import dispatch, nodes, steps, workflows
 from aurora_hosting.store.database import Database
@@ -16,6 +18,10 @@ from aurora_hosting.store.overview import Overview
 from aurora_hosting.store.workflows import WorkflowRecord
 
 PAUSED = "The workflow is paused. `aurora resume` lets it start."
+POSTPONED = (
+    "The master cannot work out when it is due. `aurora show` lists the cause among the skips; "
+    "upgrading tzdata and holidays on the nodes usually mends it."
+)
 
 
 class Describer:
@@ -54,10 +60,14 @@ class Describer:
     def _workflow(self, overview: Overview, current_task: str | None, upcoming: int) -> Workflow:
         record, options = overview.workflow, overview.workflow.options
         at_rest = "Paused" if record.paused else "Error" if overview.last_error else "Stopped"
-        next_at = min(filter(None, [overview.next_due_at, overview.next_ready_at]), default=None)
+        is_postponed = bool(options.cron and postponed_since(overview.next_due_at or 0))
+        next_due_at = None if is_postponed else overview.next_due_at
+        next_at = min(filter(None, [next_due_at, overview.next_ready_at]), default=None)
         times = [to_datetime(next_at)] if next_at and not record.paused else []
         if times and options.cron and upcoming > 1:
-            times += timetable_of(options).upcoming(times[0], upcoming - 1)
+            with suppress(ValueError):  # this machine may lack its zone or its country
+                times += timetable_of(options).upcoming(times[0], upcoming - 1)
+        obstacle = POSTPONED if is_postponed else self._capacity.misfit(record.name, options)
         return Workflow(
             id=record.id,
             name=record.name,
@@ -76,7 +86,7 @@ class Describer:
             parameters=record.parameters,
             parameter_schema=record.version.parameter_schema,
             upcoming=times,
-            reason=PAUSED if record.paused else self._capacity.misfit(record.name, options),
+            reason=PAUSED if record.paused else obstacle,
         )
 
     def nodes(self) -> list[Node]:

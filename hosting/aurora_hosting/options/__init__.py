@@ -4,9 +4,11 @@ import json
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from aurora_workflows.durations import format_duration
+
+Shift = Literal["previous", "next"]
 
 
 class Mode(StrEnum):
@@ -18,6 +20,18 @@ class Mode(StrEnum):
     ALWAYS = "always"
 
 
+class Timing(NamedTuple):
+    """The options that decide when a cron schedule is due."""
+
+    cron: tuple[str, ...]
+    timezone: str
+    calendar: tuple[str, ...] = ()
+    days_off: tuple[str, ...] = ()
+    shift: Shift | None = None
+    starts: str | None = None
+    ends: str | None = None
+
+
 @dataclass(frozen=True)
 class Options:
     """Durations are in seconds."""
@@ -27,6 +41,11 @@ class Options:
     at: str | None = None
     repeat: float | None = None
     cron: list[str] = field(default_factory=list)
+    calendar: list[str] = field(default_factory=list)
+    days_off: list[str] = field(default_factory=list)
+    shift: Shift | None = None
+    starts: str | None = None  # as written, and read in the time zone
+    ends: str | None = None
     missed: Literal["once", "skip", "all"] = "once"
     missed_within: float | None = None
     overlap: Literal["skip", "queue", "replace"] = "skip"
@@ -46,6 +65,11 @@ class Options:
     workdir: str | None = None
     python: str | None = None  # the code's requires-python
 
+    @property
+    def timing(self) -> Timing:
+        days = tuple(self.calendar), tuple(self.days_off)
+        return Timing(tuple(self.cron), self.timezone, *days, self.shift, self.starts, self.ends)
+
     def to_json(self) -> str:
         """Leaves the defaults out, because every run keeps a copy."""
         defaults = asdict(Options(timezone=""))
@@ -53,7 +77,15 @@ class Options:
 
     def describe_schedule(self) -> str:
         if self.mode == Mode.CRON:
-            return f"cron {' | '.join(self.cron)} ({self.timezone})"
+            details = {
+                "calendar": "+".join(self.calendar),
+                "days off": len(self.days_off),
+                "shift": self.shift,
+                "starts": self.starts,
+                "ends": self.ends,
+            }
+            given = "".join(f", {name} {value}" for name, value in details.items() if value)
+            return f"cron {' | '.join(self.cron)} ({self.timezone}){given}"
         if self.mode == Mode.AT:
             return f"at {self.at}"
         if self.mode == Mode.REPEAT:

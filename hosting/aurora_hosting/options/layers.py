@@ -8,8 +8,10 @@ from typing import Any
 from aurora_config.tags import parse_tags
 from aurora_hosting.errors import InputError
 from aurora_hosting.options import Mode, Options
+from aurora_hosting.options.days_off import check_days_off
 from aurora_hosting.options.titles import check_template
-from aurora_hosting.schedules.times import parse_time, parse_zone
+from aurora_hosting.schedules.holidays import check_calendars
+from aurora_hosting.schedules.times import parse_start, parse_time, parse_zone
 from aurora_hosting.wording import nearest
 from aurora_workflows.durations import parse_duration
 
@@ -100,6 +102,21 @@ def _crons(value: Any) -> list[str]:
     return list(dict.fromkeys(Cron(_text(text), "UTC").expression for text in expressions))
 
 
+def _calendars(value: Any) -> list[str]:
+    names = map(_text, value if isinstance(value, list | tuple) else [value])
+    return check_calendars(name for name in names if name.strip().lower() != "none")
+
+
+def _shift(value: Any) -> str | None:
+    word = _one_of("previous", "next", "skip")(value)
+    return None if word == "skip" else word
+
+
+def _dated(value: Any) -> str:
+    parse_start(text := " ".join(_text(value).upper().split()), "UTC")
+    return text
+
+
 def _switch(value: Any) -> bool:
     if value is not True:
         raise ValueError(f"{value!r} is not True or False.")
@@ -114,6 +131,11 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "repeat": parse_duration,
     "cron": _crons,
     "timezone": lambda value: parse_zone(_text(value)).key,
+    "calendar": _calendars,
+    "days_off": check_days_off,
+    "shift": _unless_none(_shift),
+    "starts": _unless_none(_dated),
+    "ends": _unless_none(_dated),
     "missed": _one_of("once", "skip", "all"),
     "missed_within": _unless_none(_period),
     "overlap": _one_of("skip", "queue", "replace"),

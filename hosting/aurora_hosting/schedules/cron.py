@@ -9,6 +9,7 @@ from datetime import MAXYEAR, UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from aurora_hosting.errors import InputError
+from aurora_hosting.schedules.calendar import Calendar
 from aurora_hosting.schedules.cron_fields import CronFields, parse_fields
 from aurora_hosting.schedules.times import clock_change, first_reached, parse_zone, passes
 
@@ -23,10 +24,11 @@ _PROBE = datetime(2040, 1, 1, tzinfo=UTC)  # Any instant under the zones' presen
 class Cron:
     expression: str
     timezone: str
+    calendar: Calendar | None
     _zone: ZoneInfo = field(repr=False, compare=False)
     _fields: CronFields = field(repr=False, compare=False)
 
-    def __init__(self, expression: str, timezone: str) -> None:
+    def __init__(self, expression: str, timezone: str, calendar: Calendar | None = None) -> None:
         expression = " ".join(expression.split())
         if len(expression) > MAX_LENGTH:
             raise InputError(f"A cron expression has at most {MAX_LENGTH} characters.")
@@ -36,7 +38,10 @@ class Cron:
             raise InputError(f"Bad cron expression {expression!r}: {error}.") from None
         zone = parse_zone(timezone)
         vars(self).update(expression=expression, timezone=zone.key, _zone=zone, _fields=fields)
+        vars(self).update(calendar=None)
         self.next_after(_PROBE)
+        if calendar:
+            vars(self).update(calendar=calendar, _fields=calendar.apply(fields))
 
     def next_after(self, instant: datetime) -> datetime:
         """The first due time strictly after `instant`, in UTC."""
@@ -73,6 +78,11 @@ class Cron:
                 if due > after:
                     return due
             start = max(wall + _SECOND, self._wall(reached))
+        if self.calendar:
+            raise InputError(
+                f"The cron expression {self.expression!r} is never due on a business day. "
+                "Change its days or the calendar, or add --shift previous or --shift next."
+            )
         raise InputError(
             f"The cron expression {self.expression!r} is never due in {self.timezone}. "
             f"Check that its day exists in its month, and its hour on that day."

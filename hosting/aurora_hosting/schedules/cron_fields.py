@@ -51,6 +51,9 @@ class CronFields:
     months: tuple[int, ...]
     matches_day: DayRule
     is_interval: bool
+    day_text: str
+    weekday_text: str
+    needs_both_days: bool
 
     def first_from(self, wall: datetime, last_year: int) -> datetime | None:
         """The first matching wall time that is not before `wall`."""
@@ -85,14 +88,29 @@ def parse_fields(expression: str) -> CronFields:
             f'and has {len(fields)}. In a shell, quote it: "0 6 * * MON-FRI"'
         )
     second, minute, hour, day, month, weekday = ["0", *fields][-6:]
+    day, weekday = ("*" if field == "?" else field for field in (day, weekday))
+    # As in Unix cron, either field may match, unless one of them begins with *.
+    needs_both_days = day.startswith("*") or weekday.startswith("*")
     return CronFields(
         seconds=_values(_SECOND, second),
         minutes=_values(_MINUTE, minute),
         hours=_values(_HOUR, hour),
         months=_values(_MONTH, month),
-        matches_day=_day_rule(day, weekday),
+        matches_day=_day_rule(day, weekday, needs_both_days),
         is_interval=any(mark in second + minute + hour for mark in "*-/"),
+        day_text=day,
+        weekday_text=weekday,
+        needs_both_days=needs_both_days,
     )
+
+
+def dates_in(text: str) -> tuple[int, ...]:
+    return _values(_DAY, text)
+
+
+def weekdays_in(text: str) -> tuple[int, ...]:
+    """Sunday is 0."""
+    return _values(_WEEKDAY, text)
 
 
 def _from(values: tuple[int, ...], lowest: int) -> tuple[int, ...]:
@@ -129,12 +147,10 @@ def _expand(field: _Field, term: str) -> tuple[int, ...]:
     return tuple(range(first, first + field.size) if values == ["*"] else map(int, values))
 
 
-def _day_rule(days: str, weekdays: str) -> DayRule:
-    days, weekdays = ("*" if text == "?" else text for text in (days, weekdays))
+def _day_rule(days: str, weekdays: str, needs_both: bool) -> DayRule:
     by_date = [_date_rule(term) for term in days.split(",")]
     by_weekday = [_weekday_rule(term) for term in weekdays.split(",")]
-    # As in Unix cron, either field may match, unless one of them begins with *.
-    combine = all if days.startswith("*") or weekdays.startswith("*") else any
+    combine = all if needs_both else any
     return lambda day: combine(any(rule(day) for rule in rules) for rules in (by_date, by_weekday))
 
 

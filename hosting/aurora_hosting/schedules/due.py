@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from aurora_hosting.instants import SECOND, micros, to_datetime, to_instant, to_text
-from aurora_hosting.schedules.timetable import timetable_of
+from aurora_hosting.schedules.postponement import postpone, postponed_since
+from aurora_hosting.schedules.timetable import Timetable, timetable_of
 from aurora_hosting.store.schedules import MISSED, OVERLAPPED, DueSchedule, Firing
 
 MOST_AT_ONCE = 100  # a longer backlog is left for the next look
@@ -13,14 +14,14 @@ MOST_AT_ONCE = 100  # a longer backlog is left for the next look
 class _Times:
     """A schedule's due times, from its next one on."""
 
-    def __init__(self, schedule: DueSchedule) -> None:
-        self._first = schedule.next_due_at
-        self._cron = timetable_of(schedule.options) if schedule.options.cron else None
+    def __init__(self, first: int, cron: Timetable | None) -> None:
+        self._first = first
+        self._cron = cron
 
     def first_from(self, instant: int) -> int | None:
         if instant <= self._first:
             return self._first
-        return to_instant(self._cron.next_after(to_datetime(instant - 1))) if self._cron else None
+        return _first_after(self._cron, instant - 1) if self._cron else None
 
     def last_before(self, instant: int) -> int | None:
         if instant <= self._first:
@@ -36,7 +37,35 @@ class _Times:
 
 def decide(schedule: DueSchedule, now: int, awake_since: int, misfit: str | None) -> Firing:
     """A due time is missed if it came before `awake_since`, or if no node fits (`misfit`)."""
-    options, times = schedule.options, _Times(schedule)
+    if not schedule.options.cron:
+        return _decide(schedule, None, now, awake_since, misfit)
+    since = postponed_since(schedule.next_due_at)
+    try:
+        cron = timetable_of(schedule.options)
+        if since is None:
+            return _decide(schedule, cron, now, awake_since, misfit)
+        first = _first_after(cron, since)
+        if first is None or first > now:
+            return Firing(first)
+        return _decide(schedule._replace(next_due_at=first), cron, now, now, misfit)
+    except Exception as error:  # such as a zone or a country that only the publisher knows
+        if since is not None:
+            return Firing(postpone(since, now))
+        known = _decide(schedule, None, now, awake_since, misfit)
+        cause = f"The master cannot work out the next due times, and tries each minute: {error}"
+        return known._replace(
+            next_due_at=postpone(schedule.next_due_at, now), skipped=[*known.skipped, (now, cause)]
+        )
+
+
+def _first_after(cron: Timetable, instant: int) -> int | None:
+    return next(map(to_instant, cron.times_after(to_datetime(instant))), None)
+
+
+def _decide(
+    schedule: DueSchedule, cron: Timetable | None, now: int, awake_since: int, misfit: str | None
+) -> Firing:
+    options, times = schedule.options, _Times(schedule.next_due_at, cron)
     within = options.missed_within and micros(options.missed_within)
     missed_before = now + 1 if misfit else awake_since
     last_missed = times.last_before(missed_before)

@@ -17,7 +17,7 @@ _TIME = (
 _DATE_AND_TIME = re.compile(rf"(?P<date>\d{{4}}-\d\d-\d\d)(?:[T ]{_TIME})?")
 _COMPACT = re.compile(r"\d{8}T\d{4}(\d\d)?(Z|[+-]\d\d(\d\d)?)?")
 _FORMS = "Write 2027-03-31 18:00, 2027-03-31T18:00:00+02:00, or 18:00 for its next occurrence."
-_YEARS = range(1970, 9000)
+YEARS = range(1970, 9000)
 
 
 def parse_zone(name: str) -> ZoneInfo:
@@ -69,6 +69,23 @@ def parse_time(text: str, zone: str, now: datetime) -> datetime:
     raise InputError(f"{text[:100]!r} is not a time. {_FORMS}")
 
 
+def parse_start(text: str, zone: str) -> datetime:
+    """The first instant of a range. It needs a date, so that it means the same on any day."""
+    if not re.search(r"\d{4}", text):
+        raise InputError(f"{text[:100]!r} is not a date. Write 2027-03-31, or 2027-03-31 18:00.")
+    return parse_time(text, zone, now=datetime.min.replace(tzinfo=UTC))
+
+
+def parse_end(text: str, zone: str) -> datetime:
+    """The last instant of a range. A date with no time includes all of that day."""
+    instant = parse_start(text, zone)
+    match = _DATE_AND_TIME.fullmatch(text.strip())
+    if not match or match["hour"]:
+        return instant
+    midnight = datetime.combine(date.fromisoformat(match["date"]) + timedelta(days=1), time())
+    return first_reached(midnight, parse_zone(zone)) - timedelta.resolution
+
+
 def passes(wall: datetime, zone: ZoneInfo) -> tuple[datetime, ...]:
     """The instants at which the zone's clocks show `wall`: none in a gap, two if repeated."""
     first, second = _readings(wall, zone)
@@ -109,8 +126,8 @@ def _clock_time(match: re.Match[str]) -> time:
 
 
 def _instant(moment: datetime, zone: ZoneInfo) -> datetime:
-    if moment.year not in _YEARS:
-        raise ValueError(f"the year must be from {_YEARS[0]} to {_YEARS[-1]}")
+    if moment.year not in YEARS:
+        raise ValueError(f"the year must be from {YEARS[0]} to {YEARS[-1]}")
     return moment.astimezone(UTC) if moment.tzinfo else first_reached(moment, zone)
 
 

@@ -1,31 +1,65 @@
-"""The due times of several cron expressions together. A time that two share counts once."""
+"""The due times of a workflow's cron expressions together. A time that two share counts once."""
 
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, timedelta
 from functools import lru_cache
+from itertools import islice
 
-from aurora_hosting.options import Options
+from aurora_hosting.errors import InputError
+from aurora_hosting.options import Options, Shift
+from aurora_hosting.schedules.times import parse_end, parse_start
 
 
 class Timetable:
-    def __init__(self, expressions: Sequence[str], zone: str) -> None:
-        from aurora_hosting.schedules.cron import Cron  # croniter is slow to import
+    def __init__(
+        self,
+        expressions: Sequence[str],
+        zone: str,
+        calendars: tuple[str, ...] = (),
+        days_off: Sequence[str] = (),
+        shift: Shift | None = None,
+        starts: str | None = None,
+        ends: str | None = None,
+    ) -> None:
+        from aurora_hosting.schedules.calendar import Calendar  # croniter is slow to import
+        from aurora_hosting.schedules.cron import Cron
 
-        self._crons = [Cron(expression, zone) for expression in expressions]
+        own = frozenset(map(date.fromisoformat, days_off))
+        calendar = Calendar(calendars, own, shift) if calendars or own else None
+        self._crons = [Cron(expression, zone, calendar) for expression in expressions]
+        self._start = parse_start(starts, zone) if starts else None
+        self._end = parse_end(ends, zone) if ends else None
+
+    def check(self, now: datetime) -> None:
+        """Refuses a schedule that could never be due. One that is merely over is fine."""
+        self.next_after(now)
+        if self._start and not self.upcoming(self._start - timedelta.resolution, 1):
+            raise InputError("The schedule is never due from --starts to --ends. Change one.")
 
     def next_after(self, instant: datetime) -> datetime:
+        """As if the schedule had no end."""
+        if self._start:
+            instant = max(instant, self._start - timedelta.resolution)
         return min(cron.next_after(instant) for cron in self._crons)
 
-    def latest_until(self, instant: datetime, since: datetime) -> datetime | None:
-        latest = (cron.latest_until(instant, since) for cron in self._crons)
-        return max(filter(None, latest), default=None)
+    def times_after(self, instant: datetime) -> Iterator[datetime]:
+        while True:
+            instant = self.next_after(instant)
+            if self._end and instant > self._end:
+                return
+            yield instant
 
     def upcoming(self, after: datetime, count: int) -> list[datetime]:
-        return [after := self.next_after(after) for _ in range(count)]
+        return list(islice(self.times_after(after), count))
+
+    def latest_until(self, instant: datetime, since: datetime) -> datetime | None:
+        instant, since = min(instant, self._end or instant), max(since, self._start or since)
+        latest = (cron.latest_until(instant, since) for cron in self._crons)
+        return max(filter(None, latest), default=None)
 
 
 _cached = lru_cache(maxsize=16384)(Timetable)
 
 
 def timetable_of(options: Options) -> Timetable:
-    return _cached(tuple(options.cron), options.timezone)
+    return _cached(*options.timing)

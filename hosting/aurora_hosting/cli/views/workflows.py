@@ -1,6 +1,7 @@
 """How workflows and their bundles read."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from aurora_hosting.cli.output import Cell, Lines, fields, styled, table
@@ -13,9 +14,11 @@ from aurora_hosting.cli.views.values import (
     value_text,
 )
 from aurora_hosting.models import Skip, Workflow
+from aurora_hosting.options import Options
 from aurora_workflows.durations import format_duration
 
 MOST_FILES = 50
+MOST_DAYS = 6
 
 _DURATIONS = ("timeout", "retry_delay", "lost_after", "deadline", "missed_within")
 _ALWAYS_APPLY = (
@@ -57,6 +60,8 @@ def workflow_details(workflow: Workflow) -> Lines:
             ("Status", state(workflow.status)),
             ("Current task", workflow.current_task),
             ("Schedule", workflow.schedule),
+            ("In words", _schedule_in_words(options)),
+            ("Days off", _coming_days_off(options["days_off"])),
             ("Time zone", zone),
             ("Next due", "\n".join(due_time(time, zone) for time in workflow.upcoming)),
             ("Tags", ";".join(workflow.tags)),
@@ -86,6 +91,26 @@ def bundle_contents(files: Sequence[str], left_out: Sequence[str]) -> Lines:
 
 def skip_table(skips: Sequence[Skip]) -> Lines:
     return table(["SKIPPED", "CAUSE"], ([local_time(skip.due_at), skip.cause] for skip in skips))
+
+
+def _schedule_in_words(options: Mapping[str, Any]) -> str | None:
+    if not options["cron"]:
+        return None
+    from aurora_hosting.schedules.words import in_words  # croniter is slow to import
+
+    try:
+        return in_words(Options(**options).timing)
+    except ValueError as error:  # this machine may lack its country
+        return str(error)
+
+
+def _coming_days_off(days: Sequence[str]) -> str:
+    today = datetime.now(UTC).astimezone().date().isoformat()
+    coming = [day for day in days if day >= today]
+    if days and not coming:
+        return f"None to come: the last was {days[-1]}."
+    more = len(coming) - MOST_DAYS
+    return ", ".join(coming[:MOST_DAYS]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _listing(names: Sequence[str]) -> str:

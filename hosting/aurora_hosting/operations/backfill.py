@@ -1,0 +1,103 @@
+"""Runs for the due times of a cron schedule that are in the past."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from itertools import islice, takewhile
+from typing import Literal
+
+from aurora_hosting.errors import InputError, NotFoundError
+from aurora_hosting.instants import to_datetime, to_instant
+from aurora_hosting.lookup import find_workflow
+from aurora_hosting.models import Status
+from aurora_hosting.requests import batches, start_of
+from aurora_hosting.schedules.postponement import postponed_since
+from aurora_hosting.schedules.times import parse_end, parse_start
+from aurora_hosting.schedules.timetable import timetable_of
+from aurora_hosting.store import overview, starts, workflows
+from aurora_hosting.store.backfill import runs_by_due_time
+from aurora_hosting.store.database import Database
+from aurora_hosting.store.keys import digest
+from aurora_hosting.store.statements import ConflictError
+from aurora_hosting.store.workflows import WorkflowRecord
+
+MAX_DUE_TIMES = 10_000
+
+
+@dataclass(frozen=True)
+class Backfilled:
+    """A due time is `pending` while the schedule itself has yet to deal with it."""
+
+    due_at: datetime
+    outcome: Literal["queued", "missing", "exists", "pending"]
+    run: int | None = None
+    status: Status | None = None
+
+
+def backfill(
+    database: Database, name: str, start: str | date, end: str | date, *, dry_run: bool
+) -> list[Backfilled]:
+    workflow = find_workflow(database, name)
+    now, _ = workflows.find(database, workflow.name)
+    times = _due_times(workflow, str(start), str(end), to_datetime(now))
+    if not times:
+        return []
+    # Read before the runs, so that a time which the master queues meanwhile is in one of the two.
+    pending_from = _first_pending(database, workflow) or now + 1
+    known = runs_by_due_time(database, workflow.id, times[0], times[-1])
+    missing = [due for due in times if due not in known and due < pending_from]
+    queued = {} if dry_run else _queue(database, workflow, missing)
+
+    def outcome(due: int) -> Backfilled:
+        if due in known:
+            return Backfilled(to_datetime(due), "exists", *known[due])
+        if due in queued:
+            return Backfilled(to_datetime(due), "queued", *queued[due])
+        return Backfilled(to_datetime(due), "missing" if due < pending_from else "pending")
+
+    return list(map(outcome, times))
+
+
+def _due_times(workflow: WorkflowRecord, start: str, end: str, now: datetime) -> list[int]:
+    options = workflow.options
+    if not options.cron:
+        raise InputError(
+            f"{workflow.name} has no cron schedule, so no due times. `aurora start` runs it."
+        )
+    first, last = parse_start(start, options.timezone), parse_end(end, options.timezone)
+    if first > last:
+        raise InputError(f"--from {start} is after --to {end}. Swap them.")
+    if first > now:
+        raise InputError(f"--from {start} is still to come. A backfill is for times that are past.")
+    following = timetable_of(options).times_after(first - timedelta.resolution)
+    times = list(islice(takewhile(min(last, now).__ge__, following), MAX_DUE_TIMES + 1))
+    if len(times) > MAX_DUE_TIMES:
+        raise InputError(
+            f"A backfill takes at most {MAX_DUE_TIMES:,} due times. "
+            f"Go --to {times[-2].isoformat()} first, and then on from there."
+        )
+    return list(map(to_instant, times))
+
+
+def _first_pending(database: Database, workflow: WorkflowRecord) -> int | None:
+    for found in overview.overviews(database, workflow.name):
+        if found.next_due_at:
+            since = postponed_since(found.next_due_at)
+            return since + 1 if since else found.next_due_at
+    return None
+
+
+def _queue(
+    database: Database, workflow: WorkflowRecord, times: list[int]
+) -> dict[int, tuple[int, Status]]:
+    # They show the title but do not hold it, or all would be one run.
+    model = start_of(workflow, {})._replace(title_key=None)
+    wanted = [
+        model._replace(start_key=digest("backfill", workflow.id, due), due_at=due) for due in times
+    ]
+    try:
+        runs = [
+            run for batch in batches(wanted) for run in starts.enqueue(database, workflow, batch)
+        ]
+    except ConflictError:
+        raise NotFoundError(f"The workflow {workflow.name!r} was just deleted.") from None
+    return {due: (run.id, run.status) for due, run in zip(times, runs, strict=True)}
