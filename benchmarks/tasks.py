@@ -57,9 +57,8 @@ def replay_and_waits(connection):
     with aurora(connection) as (cluster, node):
         client = cluster.client
         run = cluster.reached(client.start("steps", count=MANY, waits=True), "Waiting", timeout=300)
-        print(
-            f"A replay of {MANY:,} tasks: {cluster.finished(client.signal(run, 'go')).result:.2f} s"
-        )
+        seconds = cluster.finished(client.signal(run, "go")).result
+        print(f"A replay of {MANY:,} tasks: {seconds:.2f} s")
         print("Idle:", idle_cost(node))
         last = client.start_many("steps", [{"count": 0, "waits": True}] * MANY)[-1]
         cluster.reached(last, "Waiting", timeout=1200)
@@ -79,9 +78,8 @@ def main():
                 (our_rate(new(), workflows), their_rate(new(), workflows)) for _ in range(ROUNDS)
             ]
             rates = " | ".join(spread(values) for values in zip(*pairs, strict=True))
-            print(
-                f"| {name}, {workflows} at once | {rates} | {spread([a / b for a, b in pairs], 2)} |"
-            )
+            ratio = spread([ours / theirs for ours, theirs in pairs], 2)
+            print(f"| {name}, {workflows} at once | {rates} | {ratio} |")
         if "--rates-only" not in sys.argv:
             replay_and_waits(postgres.new_database())
 
