@@ -18,6 +18,11 @@ if TYPE_CHECKING:
         repeat: Duration
         cron: str | Sequence[str]
         timezone: str
+        calendar: str | Sequence[str]
+        days_off: str | Sequence[str]
+        shift: Literal["previous", "next", "skip"]
+        starts: str
+        ends: str
         always: bool
         missed: Literal["once", "skip", "all"]
         missed_within: Duration

@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import date
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -32,6 +33,7 @@ from aurora_hosting.models import (
     Task,
     Workflow,
 )
+from aurora_hosting.operations.backfill import Backfilled, backfill
 from aurora_hosting.operations.changes import edit_workflow
 from aurora_hosting.operations.state import State
 from aurora_hosting.options.layers import check_layer
@@ -243,6 +245,12 @@ class Client:
         """A run for each set of parameters. All are checked before any is queued."""
         workflow = find_workflow(self._store, name)
         return self._enqueue(workflow, [start_of(workflow, values) for values in parameters])
+
+    def backfill(
+        self, name: str, start: str | date, end: str | date, *, dry_run: bool = False
+    ) -> list[Backfilled]:
+        """Queue a run for each past due time in the range that has had none."""
+        return backfill(self._store, name, start, end, dry_run=dry_run)
 
     def cancel(self, run: Run | int) -> Run:
         """A run that is running ends once its node has killed it: `wait` for that."""

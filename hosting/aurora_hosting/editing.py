@@ -13,6 +13,7 @@ from aurora_hosting.options.layers import Layer, check_layer, fix_time, lay_over
 from aurora_hosting.options.titles import check_fields, fill_title
 from aurora_hosting.parameters import check_parameters
 from aurora_hosting.requests import start_of
+from aurora_hosting.schedules.checks import check_schedule
 from aurora_hosting.schedules.times import local_zone_name
 from aurora_hosting.schedules.timetable import timetable_of
 from aurora_hosting.store.keys import fresh_key
@@ -74,6 +75,8 @@ def plan_change(old: WorkflowRecord, edit: Edit, now: int) -> Change:
         version = edit.version._replace(number=version.number + 1)
     overrides, layer = _layers(old, edit, version, now)
     options = options_of({**layer, "python": version.requires_python}, old.timezone)
+    if (options.mode, options.timing) != (old.options.mode, old.options.timing):
+        check_schedule(options, edit.flags, to_datetime(now))
     schema, is_manual = version.parameter_schema, options.mode == Mode.MANUAL
     parameters = check_parameters(schema, layer.get("parameters", {}), partial=is_manual)
     if options.title:
@@ -143,7 +146,7 @@ def _instant(text: str) -> int:
 
 def _timetable(workflow: WorkflowRecord) -> object:
     options = workflow.options
-    return workflow.paused, options.describe_schedule(), options.repeat
+    return workflow.paused, options.describe_schedule(), options.repeat, options.days_off
 
 
 def _schedules(new: WorkflowRecord, old: WorkflowRecord, now: int) -> list[ScheduleRow]:
@@ -157,6 +160,6 @@ def _schedules(new: WorkflowRecord, old: WorkflowRecord, now: int) -> list[Sched
     if options.mode in (Mode.REPEAT, Mode.ALWAYS):
         return [ScheduleRow(options.mode, pause=micros(options.repeat or 0))]
     if options.cron:
-        first = timetable_of(options).next_after(to_datetime(now))
-        return [ScheduleRow(Mode.CRON, next_due_at=to_instant(first))]
+        first = timetable_of(options).upcoming(to_datetime(now), 1)  # none after its end
+        return [ScheduleRow(Mode.CRON, next_due_at=to_instant(due)) for due in first]
     return []

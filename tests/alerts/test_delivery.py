@@ -77,6 +77,15 @@ def test_the_commands_try_a_channel_and_never_show_its_password(aurora, tmp_path
     assert aurora("alert", "list", "--json").json == aurora("secret", "list", "--json").json == []
 
 
+def test_a_webhook_keeps_its_query_and_shows_none_of_its_address(local):
+    with web_server() as web:
+        channel = local.client.alerts.add(f"http://{web.address}/hooks/token?code=token&v=1")
+        local.client.alerts.test()
+    assert (web.posts[0]["path"], "token" in channel.url) == ("/hooks/token?code=token&v=1", False)
+    with pytest.raises(InputError, match="several recipients"):
+        local.client.alerts.add("mailto://127.0.0.1?from=a@x.test&to=b@x.test,c@x.test")
+
+
 def test_a_url_with_credentials_needs_a_key(postgres):
     with Client(postgres.new_database()) as client:
         with pytest.raises(AuroraError, match=r"holds credentials.*KeyFile"):

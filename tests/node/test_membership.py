@@ -1,11 +1,8 @@
 """Nodes that join, stop, restart and die."""
 
-import signal
 import socket
 
-import pytest
-
-from tests.rigs.cluster import WINDOWS, is_gone
+from tests.rigs.cluster import is_gone
 from tests.rigs.postgres import free_port
 from tests.rigs.waiting import until
 
@@ -93,15 +90,14 @@ def test_a_run_that_outlasts_the_grace_period_counts_as_lost(local):
     local.reached(again, attempt=2)
 
 
-@pytest.mark.skipif(WINDOWS, reason="a console's Ctrl+C cannot be sent to one process")
 def test_a_second_ctrl_c_cuts_the_grace_period_short(local):
     node = local.start_node("a", ShutdownGraceSeconds=NEVER)
     local.publish_gated("job")
     run = local.client.start("job")
     local.executor_of(run)
-    node.process.send_signal(signal.SIGINT)
+    node.press_ctrl_c()
     until(lambda: local.node("a").state == "draining")
-    node.process.send_signal(signal.SIGINT)
+    node.press_ctrl_c()
     assert (node.exit_code(), local.client.run(run).status) == (0, "Error")
 
 
@@ -111,7 +107,7 @@ def test_a_node_gives_up_on_a_database_that_never_answers(local):
         "ResilienceOptions__DatabaseRetryDelaySeconds": "0",
     }
     url = f"postgresql://user:hidden@127.0.0.1:{free_port()}/x"
-    node = local.spawn("--db", url, environment=settings)
+    node = local.spawn(environment={**settings, "ConnectionStrings__Database": url})
     assert (node.exit_code(), node.output.count("Cannot use the database")) == (1, 3)
     assert "hidden" not in node.output
     assert "Traceback" not in node.output

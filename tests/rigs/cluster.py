@@ -16,6 +16,14 @@ from tests.rigs.waiting import until
 
 NODE = [sys.executable, "-m", "aurora_hosting.cli.node_command"]
 WINDOWS = sys.platform == "win32"
+# As NSSM stops a service: to every process on its console.
+CTRL_C = """
+import ctypes, sys
+kernel = ctypes.windll.kernel32
+kernel.FreeConsole()
+assert kernel.AttachConsole(int(sys.argv[1])) and kernel.SetConsoleCtrlHandler(None, True)
+assert kernel.GenerateConsoleCtrlEvent(0, 0)
+"""
 
 
 @dataclass(frozen=True)
@@ -49,7 +57,7 @@ class NodeProcess:
                 stdin=subprocess.DEVNULL,
                 stdout=file,
                 stderr=file,
-                creationflags=subprocess.CREATE_NEW_PROCESS_GROUP if WINDOWS else 0,
+                creationflags=subprocess.CREATE_NO_WINDOW if WINDOWS else 0,
             )
         self.pid = self.process.pid
         self.handle = psutil.Process(self.pid)
@@ -59,7 +67,14 @@ class NodeProcess:
         return self._output.read_text(encoding="utf-8")
 
     def ask_to_stop(self):
-        self.process.send_signal(signal.CTRL_BREAK_EVENT if WINDOWS else signal.SIGTERM)
+        self.press_ctrl_c() if WINDOWS else self.process.terminate()
+
+    def press_ctrl_c(self):
+        if WINDOWS:
+            command = [sys.executable, "-c", CTRL_C, str(self.pid)]
+            subprocess.check_call(command, creationflags=subprocess.DETACHED_PROCESS)
+        else:
+            self.process.send_signal(signal.SIGINT)
 
     def stop(self):
         self.ask_to_stop()

@@ -15,6 +15,7 @@ from tests.rigs.postgres import free_port
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body["path"] = self.path
         self._answer(self.server.posts if self.server.status == 200 else self.server.refused, body)
 
     def do_GET(self):

@@ -76,13 +76,14 @@ def test_waiting_is_no_part_of_the_timeout(flows):
         def flow():
             did("replay")
             began = now()
-            sleep(1.8)
+            for _ in range(3):
+                sleep(1.8)
             try:
                 wait_for_signal("never", timeout=3)
             except TimeoutError as error:
-                return (now() - began).total_seconds() >= 4.8, str(error)
+                return (now() - began).total_seconds() >= 8.4, str(error)
     """
-    run = flows.finish(source, timeout=1.7)
+    run = flows.finish(source, timeout=5)
     assert (run.result, run.attempt) == ([True, "No signal 'never' came within 3s."], 1)
 
 

@@ -1,5 +1,6 @@
 """Copy, move, delete and archive."""
 
+import errno
 import filecmp
 import os
 import shutil
@@ -25,8 +26,7 @@ def copy(source: AnyPath, destination: AnyPath, *, overwrite: bool = False) -> P
         if _is_folder(old):
             new.mkdir(parents=True, exist_ok=True, mode=stat.S_IMODE(old.stat().st_mode) | 0o700)
         else:
-            with replacing(new) as partial:
-                shutil.copy2(old, partial, follow_symlinks=False)
+            _copy_whole(old, new)
     print(f"Copied {origin} to {target}")
     return target
 
@@ -40,7 +40,10 @@ def move(source: AnyPath, destination: AnyPath, *, overwrite: bool = False) -> P
         raise FileExistsError(f"{target} exists already. Give the folder's new path in full.")
     _check_free(origin, target, overwrite)
     target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.move(origin, target)
+    if _is_folder(origin):
+        shutil.move(origin, target)
+    else:
+        _move_file(origin, target)
     print(f"Moved {origin} to {target}")
     return target
 
@@ -68,6 +71,8 @@ def archive(source: AnyPath, destination: AnyPath, *, overwrite: bool = False) -
     origin, target = existing(source).resolve(), path_of(destination)
     if not target.name.lower().endswith((".zip", ".tar.gz", ".tgz")):
         raise ValueError(f"{target.name} is no archive's name. End it in .zip or .tar.gz.")
+    if target.resolve() == origin:
+        raise ValueError(f"{target} is the source. Name another destination.")
     if os.path.lexists(target) and not overwrite:
         raise _taken(target)
     base = origin if origin.is_dir() else origin.parent
@@ -135,3 +140,18 @@ def _tree(path: Path) -> Iterator[Path]:
     yield path
     for inner in sorted(path.iterdir()) if _is_folder(path) else ():
         yield from _tree(inner)
+
+
+def _copy_whole(old: Path, new: Path) -> None:
+    with replacing(new, keeps_rights=False) as partial:
+        shutil.copy2(old, partial, follow_symlinks=False)
+
+
+def _move_file(old: Path, new: Path) -> None:
+    try:
+        old.replace(new)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        _copy_whole(old, new)  # to another drive, where half a file must never appear
+        old.unlink()

@@ -32,11 +32,15 @@ def check_removable(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, keeps_rights: bool = True) -> Iterator[Path]:
     """Where to write. It becomes `path` if the block succeeds."""
+    if path.exists() and not path.is_file() and not path.is_symlink():
+        raise ValueError(f"{path} is not a regular file. Name one.")
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
+        if keeps_rights and path.is_file():
+            partial.touch(mode=path.stat().st_mode & 0o777 | 0o200)
         yield partial
         partial.replace(path)
     finally:

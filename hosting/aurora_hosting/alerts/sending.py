@@ -15,33 +15,40 @@ ALERTS, HEARTBEAT = "alerts", "heartbeat"
 MOST_IN_FULL = 10
 
 _TIMEOUT = 10
+_MENTION = re.compile(r"@(?=everyone|here|&?\d{5})")
 _ASSET = apprise.AppriseAsset(app_id="Aurora", app_desc="Aurora Hosting", async_mode=False)
 
 
 def inspect_url(url: str, kind: str) -> tuple[str, bool]:
-    """The URL as it may be shown, and whether it holds credentials."""
-    if kind == HEARTBEAT:
-        if not re.match(r"https?://[^/\s]", url):
-            raise InputError("A heartbeat URL starts with http:// or https://.")
-        parts = urlsplit(url)
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/...", "@" in parts.netloc
-    service = _service(url)
+    """The URL as it may be shown, and whether it plainly holds credentials."""
+    is_web_address = re.match(r"https?://[^/\s]", url)
+    if kind == HEARTBEAT and not is_web_address:
+        raise InputError("A heartbeat URL starts with http:// or https://.")
+    service = None if kind == HEARTBEAT else _service(url)
+    if is_web_address and (service is None or type(service).__name__ == "NotifyJSON"):
+        parts = urlsplit(url)  # its path may be a token too
+        shown = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/..."
+        return shown, "@" in parts.netloc or bool(parts.query)
+    assert service is not None
+    if len(service) > 1:  # one that refuses would have all get the message again and again
+        raise InputError("That URL has several recipients. Add a channel for each.")
     shown = str(service.url(privacy=True))
     return shown.partition("?")[0], shown != service.url(privacy=False)
 
 
 def compose(database: str, alerts: Sequence[Alert]) -> tuple[str, str]:
-    """One subject and body for all."""
+    """One subject and body for all. Details come last, as a service may cut a long body."""
     more = f", and {len(alerts) - 1} more" * (len(alerts) > 1)
-    parts = [f"{alert.subject}\n{alert.body}" for alert in alerts[:MOST_IN_FULL]]
-    parts += filter(None, ["\n".join(alert.subject for alert in alerts[MOST_IN_FULL:])])
-    return f"Aurora: {alerts[0].subject}{more}", "\n\n".join([*parts, f"Database: {database}"])
+    parts = [f"Database: {database}", *(["\n".join(a.subject for a in alerts)] if more else [])]
+    parts += [f"{alert.subject}\n{alert.body}" for alert in alerts[:MOST_IN_FULL]]
+    return f"Aurora: {alerts[0].subject}{more}", _MENTION.sub("@\u200b", "\n\n".join(parts))
 
 
 def send(url: str, subject: str, body: str) -> None:
     """Raises AuroraError, which never quotes the URL."""
-    sender = apprise.Apprise(asset=_ASSET)
-    sender.add(_service(url))
+    service, sender = _service(url), apprise.Apprise(asset=_ASSET)
+    service.overflow_mode = apprise.OverflowMode.TRUNCATE
+    sender.add(service)
     # As text, which Apprise escapes for a service that reads markup.
     if not sender.notify(body, subject, body_format=apprise.NotifyFormat.TEXT):
         raise AuroraError("The service could not be reached, or refused the message.")
@@ -58,9 +65,12 @@ def call(url: str) -> None:
 
 def _service(url: str) -> Any:
     service = apprise.Apprise.instantiate(url, asset=_ASSET)
-    # Any other web address is taken for a webhook that accepts JSON.
-    service = service or apprise.Apprise.instantiate(re.sub(r"^http", "json", url), asset=_ASSET)
-    if not service:
+    if service is None and url.startswith("http"):
+        # A webhook that accepts JSON. Apprise passes on the query's keys that start with a dash.
+        base, mark, query = url.replace("http", "json", 1).partition("?")
+        as_json = base + mark + re.sub(r"(^|&)(?=[^&])", r"\1-", query)
+        service = apprise.Apprise.instantiate(as_json, asset=_ASSET)
+    if service is None:
         raise InputError(
             "That is no Apprise URL, such as mailtos://USER:PASSWORD@HOST?to=ADDRESS, "
             "a Teams or Slack webhook's address, or https://HOST/PATH."

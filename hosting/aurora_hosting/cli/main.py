@@ -9,6 +9,7 @@ from aurora_hosting import __version__
 from aurora_hosting.cli.commands import (
     alerts,
     authoring,
+    calendar,
     cluster,
     code,
     demo,
@@ -66,7 +67,7 @@ add_command(app, "demo", demo.demo)
 add_command(app, "init", authoring.init)
 add_command(app, "run", authoring.run)
 add_command(app, "build", authoring.build)
-add_command(app, "next", authoring.list_due_times)
+add_command(app, "next", calendar.list_due_times)
 add_command(app, "publish", workflows.publish)
 add_command(app, "apply", code.apply)
 add_command(app, "set", workflows.set_options)
@@ -84,6 +85,7 @@ add_command(app, "edit", code.edit)
 add_command(app, "start", runs.start)
 add_command(app, "cancel", runs.cancel)
 add_command(app, "retry", runs.retry)
+add_command(app, "backfill", calendar.backfill)
 add_command(app, "signal", runs.signal)
 add_command(app, "runs", runs.list_runs)
 add_command(app, "status", runs.status)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from typer import Argument, Option
 
 from aurora_hosting.cli import output
+from aurora_hosting.cli.calendar_options import CalendarOptions
 from aurora_hosting.cli.concealment import conceal_argument
 from aurora_hosting.errors import InputError
 
@@ -111,7 +112,7 @@ class ProcessOptions:
 
 
 @dataclass(frozen=True)
-class ExecutionOptions(ProcessOptions):
+class ExecutionOptions(CalendarOptions, ProcessOptions):
     manual: Annotated[bool, Option("--manual", help="Run only when started (the default).")] = False
     once: Annotated[bool, Option("--once", help="Run once, now.")] = False
     at: Annotated[Text, _value("TIME", "Run once at that time, as '2027-01-31 06:00'.")] = None
@@ -152,7 +153,11 @@ class ExecutionOptions(ProcessOptions):
 
     def keywords(self, arguments: Texts) -> dict[str, Any]:
         secrets = dict(map(_variable, self.secret_env)) if self.secret_env else None
-        return {**super().keywords(arguments), "secret_env": secrets}
+        return {
+            **super().keywords(arguments),
+            "secret_env": secrets,
+            "days_off": self.days_off_sources(),
+        }
 
 
 def _variable(assignment: str) -> tuple[str, str]:

@@ -22,6 +22,9 @@ _NAME = r'\[(?:[^\]]|\]\])+\]|"(?:[^"]|"")+"|[^.]+'
 _EVERYTHING = literal_column("*", sqlalchemy.types.NullType())
 
 
+MOST_BYTES = 4 << 20  # of the rows of one read; the rest come with the next
+
+
 class Stamp(NamedTuple):
     key: Any
     version: Any = None
@@ -89,7 +92,13 @@ class UserTable:
 
     def _rows(self, query: Select[Any], **values: Any) -> list[Row]:
         with self._translated_errors():
-            found = self._link.execute(query.order_by(self._key), values).mappings().all()
+            found, size = [], 0
+            with self._link.execute(query.order_by(self._key), values) as result:
+                for row in result.mappings():
+                    found.append(row)
+                    size += sum(len(v) for v in row.values() if isinstance(v, str | bytes))
+                    if size > MOST_BYTES:
+                        break
         return [Row(Stamp(*(row[one.name] for one in self._stamp)), dict(row)) for row in found]
 
     def _find_table(self, text: str) -> sqlalchemy.TableClause:

@@ -20,6 +20,8 @@ class Feedback:
     silences: int = 0
     quiet_since: float | None = None
     pulse: object = None
+    fired_at: float | None = None
+    gap: float = 0  # the longest between two firings
 
     @property
     def is_listening(self) -> bool:
@@ -30,10 +32,12 @@ class Feedback:
         """One silence may be the end of a burst. A second, after more runs, is no chance."""
         return self.silences > 1
 
-    def after_firing(self, activity: Activity) -> "Feedback":
+    def after_firing(self, activity: Activity, now: float) -> "Feedback":
+        gap = 0 if self.fired_at is None else now - self.fired_at
+        fired = replace(self, fired_at=now, gap=max(self.gap, gap))
         if activity.oldest_live is not None and activity.oldest_live <= self.last_run:
-            return self
-        return replace(self, generations=self.generations + 1, last_run=activity.newest or 0)
+            return fired
+        return replace(fired, generations=self.generations + 1, last_run=activity.newest or 0)
 
     def after_listening(self, activity: Activity, pulse: object, now: float) -> "Feedback":
         """`activity` must have been read before `pulse`."""
@@ -43,6 +47,7 @@ class Feedback:
             return replace(self, quiet_since=now, pulse=pulse)
         if pulse != self.pulse:
             return Feedback()
-        if now - self.quiet_since < QUIET_SECONDS:
+        if now - self.quiet_since < max(QUIET_SECONDS, 3 * self.gap):
             return self
-        return Feedback(MOST_GENERATIONS - TRIAL_GENERATIONS, self.last_run, self.silences + 1)
+        trial = MOST_GENERATIONS - TRIAL_GENERATIONS
+        return Feedback(trial, self.last_run, self.silences + 1, gap=self.gap)

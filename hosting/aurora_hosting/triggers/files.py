@@ -1,9 +1,10 @@
 """Lists the files of a folder that match a pattern, and hears when it may be worth doing again."""
 
+import errno
 import os
 import time
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from threading import Event
 from typing import Any
@@ -20,12 +21,22 @@ def matching_files(folder: str, parts: Sequence[str]) -> Iterator[tuple[str, os.
         for entry in entries:
             if not _matches(entry.name, pattern):
                 continue
-            with suppress(FileNotFoundError):  # it went just now
+            with _passing_over_odd_entries():
                 if not rest and entry.is_file():
                     # The entry's own figures lag on Windows while the file is being written.
                     yield entry.path, os.stat(entry.path)
                 elif rest and entry.is_dir(follow_symlinks=pattern != "**"):
                     yield from matching_files(entry.path, parts if pattern == "**" else rest)
+
+
+@contextmanager
+def _passing_over_odd_entries() -> Iterator[None]:
+    """One that went just now, a loop of links, or a folder such as lost+found."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ELOOP, errno.EACCES):
+            raise
 
 
 def _matches(name: str, pattern: str) -> bool:

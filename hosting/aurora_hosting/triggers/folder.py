@@ -106,9 +106,12 @@ class Folder:
     def _scan(self) -> Iterator[tuple[str, Item]]:
         folder = self._spec.source
         try:
-            found = matching_files(folder, self._spec.glob.split("/"))
-            for count, (path, stat) in enumerate(found, start=1):
-                if count > MAX_FILES:
+            seen: set[str] = set()  # two ** can reach one file by two ways
+            for path, stat in matching_files(folder, self._spec.glob.split("/")):
+                if path in seen:
+                    continue
+                seen.add(path)
+                if len(seen) > MAX_FILES:
                     raise AuroraError(
                         f"More than {MAX_FILES:,} files match in {folder}. Move finished ones away."
                     )

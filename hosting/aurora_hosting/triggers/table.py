@@ -97,6 +97,7 @@ class Table:
         deadline = time.monotonic() + COMPARE_SECONDS
 
         while True:
+            before = self._compared_to
             page = self._table.page(self._compared_to, PAGE)
             changed = self._unknown(page)
             self._compared_to = page[-1].key if len(page) == PAGE else None
@@ -106,6 +107,8 @@ class Table:
         rows = {_item(row.stamp).key: row for row in self._table.with_keys(keys)}.values()
         items = [_item(row.stamp) for row in rows]
         has_more = bool(changed) and len(page) == PAGE
+        if rows and len(rows) < len(set(keys)):  # large rows came only in part
+            self._compared_to, has_more = before, True
         return Look({}, [*map(self._event, rows)], items, has_more=has_more)
 
     def _unknown(self, stamps: Sequence[Stamp]) -> list[Stamp]:

@@ -68,7 +68,7 @@ class Watch:
             else:
                 has_more = self._look(watched, watched.position, now)
         except ConflictError:
-            return True
+            return False
         except DatabaseUnavailableError:
             raise
         except AuroraError as error:
@@ -129,7 +129,7 @@ class Watch:
             return False
         has_more = self._commit(watched, source, look)
         if look.events and not has_more:
-            self._feedback = self._feedback.after_firing(activity)
+            self._feedback = self._feedback.after_firing(activity, now)
         return has_more
 
     def _commit(self, watched: Watched, source: Source, look: Look) -> bool:

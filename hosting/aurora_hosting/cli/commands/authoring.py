@@ -1,7 +1,6 @@
 """Commands for writing a workflow. None of them needs a node."""
 
 import sys
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -17,13 +16,12 @@ from aurora_hosting.cli.options import (
     ScriptArguments,
     Shared,
     Source,
-    Text,
     Texts,
     json_argument,
 )
 from aurora_hosting.cli.output import fields, note
 from aurora_hosting.cli.views.runs import result, took
-from aurora_hosting.cli.views.values import command_line, due_time
+from aurora_hosting.cli.views.values import command_line
 from aurora_hosting.cli.views.workflows import bundle_contents
 from aurora_hosting.errors import InputError
 from aurora_hosting.models import Status
@@ -144,21 +142,3 @@ def build(
             *bundle_contents(files, bundle.left_out),
         ],
     )
-
-
-def list_due_times(
-    shared: Shared,
-    expression: Annotated[str, Argument(metavar="EXPR", help='In quotes, as "0 6 * * MON-FRI".')],
-    timezone: Annotated[Text, Option(metavar="ZONE", help="Default: this machine's.")] = None,
-    after: Annotated[Text, Option(metavar="TIME", help="Default: now.")] = None,
-    count: Annotated[int, Option(metavar="N", min=1, max=10_000, help="How many.")] = 5,
-) -> None:
-    """Print when a cron expression is due."""
-    from aurora_hosting.schedules.times import local_zone_name, parse_time, parse_zone
-    from aurora_hosting.schedules.timetable import Timetable
-
-    zone = local_zone_name() if timezone is None else parse_zone(timezone).key
-    now = datetime.now(UTC)
-    start = now if after is None else parse_time(after, zone, now)
-    times = Timetable([expression], zone).upcoming(start, count)
-    shared.answer(times, (f"{due_time(time, zone)} ({zone})" for time in times))

@@ -1,14 +1,15 @@
 """Commands about a cron schedule's due times."""
 
+from collections import Counter
 from datetime import UTC, datetime
 from typing import Annotated
 
 from typer import Argument, Option
 
 from aurora_hosting.cli.calendar_options import CalendarOptions
-from aurora_hosting.cli.options import Shared, Text
-from aurora_hosting.cli.output import note
-from aurora_hosting.cli.views.values import due_time
+from aurora_hosting.cli.options import Name, Shared, Text
+from aurora_hosting.cli.output import note, table
+from aurora_hosting.cli.views.values import count, due_time, local_time
 
 
 def list_due_times(
@@ -17,7 +18,7 @@ def list_due_times(
     expression: Annotated[str, Argument(metavar="EXPR", help='In quotes, as "0 6 * * MON-FRI".')],
     timezone: Annotated[Text, Option(metavar="ZONE", help="Default: this machine's.")] = None,
     after: Annotated[Text, Option(metavar="TIME", help="Default: now.")] = None,
-    count: Annotated[int, Option(metavar="N", min=1, max=10_000, help="How many.")] = 5,
+    most: Annotated[int, Option("--count", metavar="N", min=1, max=10_000, help="How many.")] = 5,
 ) -> None:
     """Print when a cron expression is due."""
     from aurora_hosting.options.layers import check_layer, options_of
@@ -32,9 +33,30 @@ def list_due_times(
     now = datetime.now(UTC)
     start = now if after is None else parse_time(after, zone, now)
     check_schedule(options, layer, start)
-    times = timetable_of(options).upcoming(start, count)
+    times = timetable_of(options).upcoming(start, most)
     if not shared.json:
         note(in_words(options.timing))
     shared.answer(times, (f"{due_time(time, zone)} ({zone})" for time in times))
-    if len(times) < count:
+    if len(times) < most:
         note("It has no later due time.")
+
+
+def backfill(
+    shared: Shared,
+    name: Name,
+    start: Annotated[str, Option("--from", metavar="DATE", help="The first day, or a time.")],
+    end: Annotated[str, Option("--to", metavar="DATE", help="The last day, or a time.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="List the times, and queue none.")] = False,
+) -> None:
+    """Queue a run for each past due time that has had none."""
+    with shared.client() as client:
+        times = client.backfill(name, start, end, dry_run=dry_run)
+    rows = ([local_time(t.due_at), t.outcome, str(t.run or ""), t.status or ""] for t in times)
+    shared.answer(times, table(["DUE", "OUTCOME", "RUN", "STATUS"], rows) if times else ())
+    totals = Counter(time.outcome for time in times)
+    verb, new = ("Would queue", totals["missing"]) if dry_run else ("Queued", totals["queued"])
+    shared.say(
+        f"{verb} {count(new, 'run')} for {count(len(times), 'due time')} in {client.database}."
+    )
+    if totals["pending"]:
+        shared.say("The schedule has yet to reach the pending times. Start a node, and try again.")

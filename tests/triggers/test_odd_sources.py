@@ -1,0 +1,33 @@
+"""Folders and rhythms that must not stop a trigger."""
+
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from aurora_hosting.triggers.feedback import Feedback
+from aurora_hosting.triggers.files import matching_files
+
+
+def activity(oldest_live, newest=0):
+    return SimpleNamespace(oldest_live=oldest_live, newest=newest)
+
+
+def test_slow_events_with_overlapping_runs_are_not_taken_for_the_workflows_own():
+    feedback, run = Feedback(), 0
+    while not feedback.is_listening:
+        run += 1
+        feedback = feedback.after_firing(activity(run, run), now=300 * run)
+    for waited in (0, 60, 299):
+        feedback = feedback.after_listening(activity(None), "same", 300 * run + waited)
+    assert (feedback.is_listening, feedback.silences) == (True, 0)
+    assert feedback.after_listening(activity(None), "new file", 300 * run + 300) == Feedback()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
+def test_a_loop_of_links_hides_no_file(tmp_path):
+    (tmp_path / "loop.csv").symlink_to("loop.csv")
+    (tmp_path / "good.csv").touch()
+    assert [path for path, _ in matching_files(str(tmp_path), ["*.csv"])] == [
+        str(tmp_path / "good.csv")
+    ]
