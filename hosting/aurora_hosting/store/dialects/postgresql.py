@@ -123,9 +123,7 @@ class PostgresConnection(Connection):
             commands = [self._command(step) for step in writes]
             if writes:
                 notifications = (b"NOTIFY " + self._channel(channel) for channel in wake)
-                commands.extend(notifications)
-            if writes and reads:  # else the message is one transaction by itself
-                commands = [b"BEGIN", *commands, b"COMMIT"]
+                commands = [b"BEGIN", *commands, *notifications, b"COMMIT"]
             self._trips += 1
             if self._trips % _REPLAN_EVERY == 0:
                 commands.insert(0, b"DISCARD PLANS")
