@@ -5,6 +5,8 @@ import signal
 import subprocess
 import sys
 
+from tests.rigs.console import OWN_CONSOLE, press_ctrl_c
+
 AURORA = [sys.executable, "-m", "aurora_hosting"]
 WINDOWS = sys.platform == "win32"
 
@@ -15,12 +17,12 @@ def spawn(*arguments, **environment):
         env=os.environ | environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        creationflags=subprocess.CREATE_NEW_PROCESS_GROUP if WINDOWS else 0,
+        creationflags=OWN_CONSOLE,
         # A test runner in the background would pass on that it ignores Ctrl+C.
         preexec_fn=None if WINDOWS else lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
 def interrupt(process):
-    process.send_signal(signal.CTRL_BREAK_EVENT if WINDOWS else signal.SIGINT)
+    press_ctrl_c(process)
     return process.communicate(timeout=60)

@@ -3,6 +3,7 @@
 import socket
 
 from tests.rigs.cluster import is_gone
+from tests.rigs.console import press_ctrl_c
 from tests.rigs.postgres import free_port
 from tests.rigs.waiting import until
 
@@ -95,9 +96,9 @@ def test_a_second_ctrl_c_cuts_the_grace_period_short(local):
     local.publish_gated("job")
     run = local.client.start("job")
     local.executor_of(run)
-    node.press_ctrl_c()
+    press_ctrl_c(node.process)
     until(lambda: local.node("a").state == "draining")
-    node.press_ctrl_c()
+    press_ctrl_c(node.process)
     assert (node.exit_code(), local.client.run(run).status) == (0, "Error")
 
 

@@ -1,7 +1,6 @@
 """Real nodes, and a client, on one database."""
 
 import os
-import signal
 import subprocess
 import sys
 import textwrap
@@ -12,18 +11,11 @@ import psutil
 
 from aurora_config.settings import SqlServerOptions, load_settings
 from aurora_hosting import Client
+from tests.rigs.console import OWN_CONSOLE, press_ctrl_c
 from tests.rigs.waiting import until
 
 NODE = [sys.executable, "-m", "aurora_hosting.cli.node_command"]
 WINDOWS = sys.platform == "win32"
-# As NSSM stops a service: to every process on its console.
-CTRL_C = """
-import ctypes, sys
-kernel = ctypes.windll.kernel32
-kernel.FreeConsole()
-assert kernel.AttachConsole(int(sys.argv[1])) and kernel.SetConsoleCtrlHandler(None, True)
-assert kernel.GenerateConsoleCtrlEvent(0, 0)
-"""
 
 
 @dataclass(frozen=True)
@@ -57,7 +49,7 @@ class NodeProcess:
                 stdin=subprocess.DEVNULL,
                 stdout=file,
                 stderr=file,
-                creationflags=subprocess.CREATE_NO_WINDOW if WINDOWS else 0,
+                creationflags=OWN_CONSOLE,
             )
         self.pid = self.process.pid
         self.handle = psutil.Process(self.pid)
@@ -67,14 +59,7 @@ class NodeProcess:
         return self._output.read_text(encoding="utf-8")
 
     def ask_to_stop(self):
-        self.press_ctrl_c() if WINDOWS else self.process.terminate()
-
-    def press_ctrl_c(self):
-        if WINDOWS:
-            command = [sys.executable, "-c", CTRL_C, str(self.pid)]
-            subprocess.check_call(command, creationflags=subprocess.DETACHED_PROCESS)
-        else:
-            self.process.send_signal(signal.SIGINT)
+        press_ctrl_c(self.process) if WINDOWS else self.process.terminate()
 
     def stop(self):
         self.ask_to_stop()

@@ -70,7 +70,8 @@ def add(
             on=on,
             existing=existing,
         )
-    shared.say(f"Trigger {trigger.id} starts {trigger.workflow} when {trigger.when}.")
+    where = f"Trigger {trigger.id} in {client.database}"
+    shared.say(f"{where} starts {trigger.workflow} when {trigger.when}.")
     if trigger.problem:
         note(trigger.problem)
     elif folder and not os.path.isdir(folder):
@@ -89,7 +90,7 @@ def remove(shared: Shared, name: Name, trigger: TriggerId = None) -> None:
     """Remove a trigger, and forget what it has seen."""
     with shared.client() as client:
         removed = client.triggers.remove(name, trigger)
-    shared.say(f"{removed.workflow} no longer starts when {removed.when}.")
+    shared.say(f"{removed.workflow} in {client.database} no longer starts when {removed.when}.")
     shared.answer(removed)
 
 
@@ -97,7 +98,8 @@ def resume(shared: Shared, name: Name, trigger: TriggerId = None) -> None:
     """Let a trigger that was held fire again."""
     with shared.client() as client:
         resumed = client.triggers.resume(name, trigger)
-    shared.say(*[f"Resumed trigger {one.id}." for one in resumed] or ["No trigger was held."])
+    lines = [f"Resumed trigger {one.id} in {client.database}." for one in resumed]
+    shared.say(*lines or ["No trigger was held."])
     shared.answer(resumed)
 
 

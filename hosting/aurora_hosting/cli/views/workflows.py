@@ -80,7 +80,7 @@ def workflow_details(workflow: Workflow) -> Lines:
     if options["mode"] == "manual" or workflow.reason:
         yield ""
     if options["mode"] == "manual":
-        yield f"It runs only when started: {_start_command(workflow)}"
+        yield f"It runs only when started or triggered: {_start_command(workflow)}"
     if workflow.reason:
         yield styled(workflow.reason, "yellow")
 
