@@ -18,6 +18,7 @@ from aurora_hosting.schedules.due import decide
 from aurora_hosting.store.attempts import Assignment, LogRow
 from aurora_hosting.store.dispatch import Cluster, Load, Queue, Queued
 from aurora_hosting.store.nodes import NodeRecord
+from aurora_hosting.store.patience import Patience
 from aurora_hosting.store.queues import WOKEN
 from aurora_hosting.store.schedules import DueSchedule
 from aurora_hosting.supervisor.messages import Ended, Outcome
@@ -269,3 +270,13 @@ def test_the_outbox_keeps_only_the_head_and_the_tail_through_an_outage():
     outbox.add_lines((1, 1), [LogRow(1, 1, n, 0, "", "") for n in range(1, 6)], None)
     outbox.add_lines((1, 1), [LogRow(1, 1, 9, 0, "", "")], (3, 8))
     assert [line.number for line in outbox.next_report().lines] == [1, 2, 9]
+
+
+def test_patience_grows_for_a_slow_server_and_not_for_one_that_is_away():
+    patience = Patience(3)
+    assert (patience.login, patience.logged_in(4), patience.login) == (15, None, 8)
+    calls = []
+    for waited, age in [(3, 4), (6, 7), (12, 13), (8, None), (3, 500), (0.1, 1)]:
+        patience.failed(waited, age)
+        calls.append(patience.call)
+    assert calls == [6, 12, 12, 3, 3, 3]

@@ -16,6 +16,7 @@ from aurora_hosting.store.dialects.base import (
     Rows,
     UnavailableError,
 )
+from aurora_hosting.store.patience import Patience
 from aurora_hosting.store.statements import Step
 
 T = TypeVar("T")
@@ -28,7 +29,8 @@ class Database:
         """With `tries_twice`, a call that finds its connection stale is repeated on a new one."""
         self.address = address
         self._tries_twice = tries_twice
-        self._timeout = timeout
+        self._patience = Patience(timeout)
+        self._connected_at = 0.0
         self._connection: Connection | None = None
         self._lock = threading.RLock()
 
@@ -54,13 +56,24 @@ class Database:
                 self._connection.close()
                 self._connection = None
 
+    def _connect(self) -> Connection:
+        started = time.monotonic()
+        connection = connect(self.address, self._patience.call, self._patience.login)
+        self._connected_at = time.monotonic()
+        self._patience.logged_in(self._connected_at - started)
+        return connection
+
     def _use(self, action: Callable[[Connection], T]) -> T:
         with self._lock:
-            may_be_stale = self._connection is not None
+            may_be_stale, started = self._connection is not None, time.monotonic()
             try:
-                self._connection = self._connection or connect(self.address, self._timeout)
-                return _past_deadlocks(action, self._connection, self._timeout)
+                self._connection = self._connection or self._connect()
+                return _past_deadlocks(action, self._connection, self._patience.call)
             except (UnavailableError, RolledBackError) as error:
+                now = time.monotonic()
+                self._patience.failed(
+                    now - started, now - self._connected_at if self._connection else None
+                )
                 self.close()
                 if may_be_stale and self._tries_twice:
                     return self._use(action)

@@ -18,7 +18,7 @@ def dialect_for(address: Address) -> Dialect:
     return SqlServer(address.schema)
 
 
-def connect(address: Address, timeout: float) -> Connection:
+def connect(address: Address, timeout: float, login_timeout: float) -> Connection:
     if isinstance(address.target, SqliteTarget):
         from aurora_hosting.store.dialects.sqlite import SqliteConnection
 
@@ -26,7 +26,9 @@ def connect(address: Address, timeout: float) -> Connection:
     if isinstance(address.target, PostgresTarget):
         from aurora_hosting.store.dialects.postgresql import PostgresConnection
 
-        return PostgresConnection(address.target, address.schema, timeout)
+        return PostgresConnection(address.target, address.schema, timeout, login_timeout)
     from aurora_hosting.store.dialects.sqlserver_connection import SqlServerConnection
 
-    return SqlServerConnection(address.target, address.schema, address.driver, timeout)
+    return SqlServerConnection(
+        address.target, address.schema, address.driver, timeout, login_timeout
+    )

@@ -91,7 +91,9 @@ class PostgresConnection(Connection):
 
     dialect: Postgres
 
-    def __init__(self, target: PostgresTarget, schema: str, timeout: float) -> None:
+    def __init__(
+        self, target: PostgresTarget, schema: str, timeout: float, login_timeout: float
+    ) -> None:
         self.dialect = Postgres(schema)
         self._timeout = timeout
         self._prepared: dict[Statement, bytes] = {}
@@ -102,7 +104,7 @@ class PostgresConnection(Connection):
                 target.url,
                 autocommit=True,
                 client_encoding="utf8",
-                connect_timeout=int(min(timeout, 10)),
+                connect_timeout=round(login_timeout),
                 fallback_application_name="aurora",
             )
         self._wire = self._link.pgconn

@@ -60,7 +60,12 @@ class SqlServerConnection(PollingConnection):
     dialect: SqlServer
 
     def __init__(
-        self, target: SqlServerTarget, schema: str, driver: str | None, timeout: float
+        self,
+        target: SqlServerTarget,
+        schema: str,
+        driver: str | None,
+        timeout: float,
+        login_timeout: float,
     ) -> None:
         super().__init__(POLL_SECONDS)
         self.dialect = SqlServer(schema)
@@ -70,7 +75,7 @@ class SqlServerConnection(PollingConnection):
         self._calls: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
         threading.Thread(target=self._serve, name="odbc", daemon=True).start()
         try:
-            self._call(lambda: self._open(text))
+            self._call(lambda: self._open(text, login_timeout), max(login_timeout - timeout, 0))
         except BaseException:
             self.close()
             raise
@@ -109,10 +114,9 @@ class SqlServerConnection(PollingConnection):
             with suppress(pyodbc.Error):
                 self._link.close()
 
-    def _open(self, text: str) -> None:
-        seconds = math.ceil(self._timeout)
-        self._link = pyodbc.connect(text, autocommit=True, timeout=min(seconds, 15))
-        self._link.timeout = seconds
+    def _open(self, text: str, login_timeout: float) -> None:
+        self._link = pyodbc.connect(text, autocommit=True, timeout=math.ceil(login_timeout))
+        self._link.timeout = math.ceil(self._timeout)
         # The server may take 5 s to notice a deadlock. This ends one within the timeout.
         self._send(Batch(f"SET LOCK_TIMEOUT {int(self._timeout * 1000 / 3)}", []))
 
