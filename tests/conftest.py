@@ -1,4 +1,5 @@
 import os
+import signal
 import uuid
 from collections import Counter
 
@@ -11,6 +12,8 @@ from tests.rigs.postgres import Postgres, find_programs
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# A runner in the background would pass on to every process that it ignores Ctrl+C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

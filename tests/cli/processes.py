@@ -1,7 +1,6 @@
 """The command as a process of its own."""
 
 import os
-import signal
 import subprocess
 import sys
 
@@ -18,8 +17,6 @@ def spawn(*arguments, **environment):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         creationflags=OWN_CONSOLE,
-        # A test runner in the background would pass on that it ignores Ctrl+C.
-        preexec_fn=None if WINDOWS else lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 

@@ -14,7 +14,7 @@ import os, subprocess, sys
 open(sys.argv[1], "a").write(os.environ["ADD"])
 if "MEANWHILE" in os.environ:
     publish = [sys.executable, "-m", "aurora_hosting", "publish"]
-    subprocess.check_call([*publish, os.environ["MEANWHILE"]])
+    subprocess.check_call([*publish, os.environ["MEANWHILE"], "--db", os.environ["THEIRS"]])
 """
 
 
@@ -70,7 +70,8 @@ def test_edit_asks_and_keeps_options_and_included_files(aurora, script, editor, 
     assert aurora("publish", "job.py", "--json").json["version"] == 3
 
 
-def test_edit_refuses_to_overwrite_a_newer_version(aurora, script, editor, monkeypatch):
+def test_edit_refuses_to_overwrite_a_newer_version(aurora, local, script, editor, monkeypatch):
+    monkeypatch.setenv("THEIRS", local.place.connection)
     aurora("publish", script("job.py"))
     monkeypatch.setenv("MEANWHILE", script("job.py", "print('theirs')"))
     refused = aurora("edit", "job", "--yes", code=1).err

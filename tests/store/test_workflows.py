@@ -155,6 +155,13 @@ def test_a_due_time_is_queued_once(store):
     assert [skip.cause for skip in store.client.skips("job")] == ["because"]
 
 
+def test_a_backfill_makes_each_run_once(store):
+    store.publish("job", cron="0 6 * * *", timezone="UTC")
+    for _ in range(2):
+        store.client.backfill("job", "2020-01-01", "2020-01-03")
+    assert [run.due_at.day for run in store.client.runs()] == [3, 2, 1]
+
+
 def test_a_schedule_that_was_paused_meanwhile_makes_no_run(store):
     store.publish("job", cron="0 0 1 1 *")
     [due] = schedules.due_schedules(store.database, FAR_FUTURE)
