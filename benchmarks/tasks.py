@@ -1,4 +1,7 @@
-"""Saved tasks beside DBOS's steps, and the cost of replays and waits: python -m benchmarks.tasks"""
+"""Saved tasks beside DBOS's steps, and the cost of replays and waits.
+
+python -m benchmarks.tasks [rates] [waits]
+"""
 
 import subprocess
 import sys
@@ -66,6 +69,10 @@ def replay_and_waits(connection):
         print(f"Idle with {MANY:,} runs waiting:", idle_cost(node))
 
 
+def is_wanted(part):
+    return part in (sys.argv[1:] or [part])
+
+
 def main():
     print("| Saved steps a second | Aurora | DBOS | Aurora / DBOS |\n|---|---|---|---|")
     with Postgres() as postgres, tempfile.TemporaryDirectory() as folder:
@@ -73,14 +80,14 @@ def main():
             "PostgreSQL": postgres.new_database,
             "SQLite": lambda: f"sqlite:///{tempfile.mkdtemp(dir=folder)}/bench.db",
         }
-        for (name, new), workflows in product(places.items(), (1, 8)):
+        for (name, new), workflows in product(places.items(), (1, 8) if is_wanted("rates") else ()):
             pairs = [
                 (our_rate(new(), workflows), their_rate(new(), workflows)) for _ in range(ROUNDS)
             ]
             rates = " | ".join(spread(values) for values in zip(*pairs, strict=True))
             ratio = spread([ours / theirs for ours, theirs in pairs], 2)
             print(f"| {name}, {workflows} at once | {rates} | {ratio} |")
-        if "--rates-only" not in sys.argv:
+        if is_wanted("waits"):
             replay_and_waits(postgres.new_database())
 
 

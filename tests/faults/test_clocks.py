@@ -1,6 +1,7 @@
 """Clocks that are wrong or step. On SQLite the nodes' clock is the database's too."""
 
 import sys
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -62,7 +63,7 @@ def test_a_step_of_the_databases_clock_loses_no_node_and_delays_no_failover(loca
     for ticker in tickers:
         ticker.executor()
     clock.set(after)
-    heartbeats(local, "b", 0)
+    until(lambda: abs(local.node("b").last_seen_at.timestamp() - time.time() - after) < 60)
     heartbeats(local, "b", LEASE)
     assert [ticker.run.attempt for ticker in tickers] == [1, 1]
     tickers[1].completes()
