@@ -1,5 +1,8 @@
 import hashlib
 import json
+import os
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -60,3 +63,15 @@ def test_checksums(aurora, documents):
 def test_disk_space(aurora):
     assert "are free" in aurora("run", EXAMPLES / "disk_space.py", "--", "--least-free-mb", 0).out
     aurora("run", EXAMPLES / "disk_space.py", "--", "--least-free-mb", 10**15, code=1)
+
+
+def test_an_interrupt_inside_generated_code_keeps_the_exit_code(script, tmp_path):
+    script(
+        "interrupted.py",
+        "from aurora_hosting.cli.main import main\n"
+        "from aurora_hosting.demo import story\n"
+        "story.tell = lambda: exec('raise KeyboardInterrupt')\n"
+        "main()\n",
+    )
+    command = [sys.executable, "-m", "interrupted", "demo"]
+    assert subprocess.call(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}) == 130

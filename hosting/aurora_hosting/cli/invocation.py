@@ -54,6 +54,10 @@ def invoke(app: typer.Typer, program: str, arguments: list[str]) -> int:
         else:
             note(str(error))
         return AuroraError.exit_code
+    finally:
+        # After a Ctrl+C inside `exec`, as when a dataclass is being made, `python -m` would end
+        # by SIGINT in place of our exit code. The next `exec` makes Python forget it.
+        exec("")
 
 
 @contextmanager
