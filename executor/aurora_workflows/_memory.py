@@ -7,10 +7,19 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from aurora_workflows._errors import WorkflowError
-from aurora_workflows._steps import CHILD, COMPLETED, ERROR, SIGNAL, SLEEP, WAITING, Backend, Step
-from aurora_workflows.durations import format_duration
-
-_LONGEST_KEY = 1000
+from aurora_workflows._steps import (
+    BAD_KEY,
+    CHILD,
+    COMPLETED,
+    ERROR,
+    MAX_KEY,
+    SIGNAL,
+    SLEEP,
+    WAITING,
+    Backend,
+    Step,
+)
+from aurora_workflows._wait_endings import WaitEnding, child_failed, timed_out
 
 
 class Entry(NamedTuple):
@@ -125,36 +134,34 @@ class Memory(Backend):
         if self.due(step.key) > now:
             return None, None if limit is None else deadline - now
         if step.kind == SLEEP:
-            ending: tuple[str, str, str | None] | None = COMPLETED, "null", None
+            ending: WaitEnding | None = WaitEnding(COMPLETED)
         elif step.kind == CHILD:
             ending = self._child_ending(int(target or 0))
         else:
             ending = self._take_signal(target, min(now, deadline))
         if not ending and now < deadline:  # another branch took the signal
             return None, None if limit is None else deadline - now
-        what = f"Run {target} did not end" if step.kind == CHILD else f"No signal {target!r} came"
-        timeout = "Timeout", "null", f"{what} within {format_duration(limit or 0)}."
-        status, value, error = ending or timeout
-        result = f'["{status}", {value}, {json.dumps(error)}]'
+        ending = ending or timed_out(step.kind, target, limit)
+        result, error = ending.as_result(), ending.error
         del self.waits[step.key]
         self.note(step._replace(status=ERROR if error else COMPLETED, error=error, result=result))
         return result, None
 
-    def _child_ending(self, run_id: int) -> tuple[str, str, str | None] | None:
+    def _child_ending(self, run_id: int) -> WaitEnding | None:
         end = self.child_end(run_id)
         if end and end.status != COMPLETED:
-            return ERROR, "null", f"Run {run_id} ended {end.status}. {end.error or ''}"
-        return end
+            return child_failed(run_id, end.status, end.error)
+        return WaitEnding(*end) if end else None
 
     def _oldest(self, name: object) -> Delivery | None:
         return next((signal for signal in self._signals if signal.name == name), None)
 
-    def _take_signal(self, name: object, until: float) -> tuple[str, str, None] | None:
+    def _take_signal(self, name: object, until: float) -> WaitEnding | None:
         with self._lock:
             if not (signal := self._oldest(name)) or signal.at > until:
                 return None
             self._signals.remove(signal)
-        return COMPLETED, signal.payload, None
+        return WaitEnding(COMPLETED, signal.payload)
 
     def _send(self, target: int | str, name: str, payload: str) -> str:
         if target == self._run_id:
@@ -166,8 +173,8 @@ class Memory(Backend):
     def _use_state(
         self, action: str, key: str, content: str, expected: str, seconds: float | None
     ) -> str:
-        if not 0 < len(key) <= _LONGEST_KEY:
-            raise WorkflowError(f"A key must be text of 1 to {_LONGEST_KEY} characters.")
+        if not 0 < len(key) <= MAX_KEY:
+            raise WorkflowError(BAD_KEY)
         with self._lock:
             now, entry = self.time(), self._state.get(key)
             seen = entry.content if entry and entry.expires_at > now else "null"

@@ -13,7 +13,7 @@ from aurora_workflows import _pickles, _runtime, _task_output
 from aurora_workflows._context import context
 from aurora_workflows._fingerprint import changeable_parts, identity_of
 from aurora_workflows._runtime import Runtime, Scope, scopes
-from aurora_workflows._steps import COMPLETED, ERROR, PROGRESS, TASK, Step, shorten
+from aurora_workflows._steps import COMPLETED, ERROR, PREVIEW, PROGRESS, TASK, Step, shorten
 from aurora_workflows.durations import parse_duration
 
 P = ParamSpec("P")
@@ -22,7 +22,6 @@ R_co = TypeVar("R_co", covariant=True)
 
 _COROUTINE = 0x80  # in a code object's flags
 _LONGEST_DELAY = 300.0
-_PREVIEW = 200
 
 
 class Frame:
@@ -235,7 +234,7 @@ def progress(fraction: float | None = None, text: str | None = None) -> None:
         return
     changes: dict[str, Any] = {
         "progress": None if fraction is None else round(min(max(fraction, 0), 1) * 1000),
-        "detail": None if text is None else shorten(str(text), _PREVIEW),
+        "detail": None if text is None else shorten(str(text), PREVIEW),
     }
     if frame := runtime.scope.frame:
         frame.note(**changes)
@@ -262,6 +261,6 @@ def _describe(error: Exception) -> str:
 
 def _preview(value: object) -> str | None:
     try:
-        return None if value is None else shorten(repr(value), _PREVIEW)
+        return None if value is None else shorten(repr(value), PREVIEW)
     except Exception:
         return f"<{type(value).__name__}>"

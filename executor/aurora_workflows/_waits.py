@@ -12,7 +12,7 @@ from typing import Any
 from aurora_workflows import _runtime
 from aurora_workflows._errors import ChildError
 from aurora_workflows._runtime import Runtime
-from aurora_workflows._steps import CHILD, COMPLETED, SIGNAL, SLEEP, Backend
+from aurora_workflows._steps import CHILD, COMPLETED, SIGNAL, SLEEP, TIMEOUT, Backend
 from aurora_workflows.durations import format_duration, parse_duration
 
 Duration = str | float | timedelta
@@ -79,9 +79,9 @@ class Wait:
         status, value, error = json.loads(self._answer or "")
         if status == COMPLETED:
             return value
-        if status == "Timeout":
+        if status == TIMEOUT:
             self._runtime.timed_out.add(self._step.key)
-        raise (TimeoutError if status == "Timeout" else ChildError)(error)
+        raise (TimeoutError if status == TIMEOUT else ChildError)(error)
 
     def block(self) -> Any:
         for pause in self.pauses():

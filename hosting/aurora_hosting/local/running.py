@@ -24,7 +24,7 @@ from aurora_hosting.local.stand_in import RUN_ID, StandIn
 from aurora_hosting.local.terminal import OnLine, Terminal
 from aurora_hosting.models import Run, Status
 from aurora_hosting.options.layers import Layer, check_layer, lay_over, options_of
-from aurora_hosting.packages.environments import Environments
+from aurora_hosting.packages.environments import UNUSED_FOR, Environments
 from aurora_hosting.parameters import check_parameters
 from aurora_hosting.requests import json_of
 from aurora_hosting.secrets.masking import Mask
@@ -35,7 +35,6 @@ if TYPE_CHECKING:
 
 _STATUSES = {Outcome.COMPLETED: Status.COMPLETED, Outcome.KILLED: Status.CANCELLED}
 _RESTORE_TIME = 3600.0  # its author is watching, and can interrupt it
-_UNUSED_FOR = 40 * 86_400.0
 _DEBUGGER = {"PYTHONBREAKPOINT": "aurora_workflows._debugger.set_trace"}
 
 
@@ -86,7 +85,7 @@ def _restore(bundle: Bundle) -> str:
         locked = lock(packages, _RESTORE_TIME)
     environments = Environments(data_folder() / "packages")
     python = environments.restore(packages, locked, lambda: bundle.path, _RESTORE_TIME)
-    environments.clean([python], _UNUSED_FOR)
+    environments.clean([python], UNUSED_FOR)
     return python
 
 

@@ -16,7 +16,7 @@ from loguru import logger
 from aurora_hosting.bundles import cleaning
 from aurora_hosting.bundles.folders import Unpacked, find_unpacked, unpack
 from aurora_hosting.errors import AuroraError, DatabaseUnavailableError
-from aurora_hosting.packages.environments import Environments
+from aurora_hosting.packages.environments import UNUSED_FOR, Environments
 from aurora_hosting.packages.spec import Packages
 from aurora_hosting.store import bundles, versions
 from aurora_hosting.store.attempts import Assignment
@@ -25,7 +25,6 @@ from aurora_hosting.store.database import Database
 MOST_DOWNLOADS = 4
 MOST_REMEMBERED = 2000
 CLEAN_EVERY = 3600.0
-UNUSED_FOR = 40 * 86_400.0  # so that a monthly workflow stays warm
 
 
 class Loaded(NamedTuple):

@@ -22,10 +22,8 @@ from aurora_hosting.store.keys import digest, fresh_key
 from aurora_hosting.store.queues import FOREVER
 from aurora_hosting.store.steps import StepRow
 from aurora_hosting.store.waits import Look
-from aurora_workflows._steps import COMPLETED, ERROR, SECRET, SLEEP, WAITING, Step, shorten
-from aurora_workflows.durations import format_duration
-
-PREVIEW = 200
+from aurora_workflows._steps import COMPLETED, ERROR, PREVIEW, SECRET, SLEEP, WAITING, Step, shorten
+from aurora_workflows._wait_endings import WaitEnding, child_failed, timed_out
 
 
 def step_row(stay: Stay, step: Step, *, may_exist: bool = True) -> StepRow:
@@ -95,11 +93,10 @@ class Operations:
             return look.result, None
         if not (outcome := _outcome(step, look, limit, target)):
             return None, None if look.deadline == FOREVER else (look.deadline - look.now) / SECOND
-        status, value, error = outcome
-        result = f'["{status}", {value or "null"}, {json.dumps(error)}]'
-        ended = _ended(step, value)._replace(result=result)
-        if error:
-            ended = ended._replace(status=ERROR, error=error)
+        result = outcome.as_result()
+        ended = _ended(step, outcome.value)._replace(result=result)
+        if outcome.error:
+            ended = ended._replace(status=ERROR, error=outcome.error)
         waits.end_wait(self._database, self._node, step_row(stay, ended))
         return result, None
 
@@ -160,17 +157,16 @@ def _ended(step: Step, result: str | None) -> Step:
 
 def _outcome(
     step: Step, look: Look, limit: float | None, target: str | int | None
-) -> tuple[str, str | None, str | None] | None:
-    """A wait's status, JSON value and error, once it is over."""
+) -> WaitEnding | None:
+    """None until the wait is over."""
     if look.payload is not None or look.child_status == Status.COMPLETED:
-        return COMPLETED, look.payload or look.child_result, None
+        return WaitEnding(COMPLETED, look.payload or look.child_result)
     if look.child_status in (Status.ERROR, Status.CANCELLED):
-        return ERROR, None, f"Run {target} ended {look.child_status}. {look.child_error or ''}"
+        return child_failed(target, look.child_status, look.child_error)
     if isinstance(target, int) and not look.child_status:
-        return ERROR, None, f"Run {target} was deleted."
+        return WaitEnding(ERROR, error=f"Run {target} was deleted.")
     if look.now < look.deadline:
         return None
     if step.kind == SLEEP:
-        return COMPLETED, None, None
-    what = f"Run {target} did not end" if isinstance(target, int) else f"No signal {target!r} came"
-    return "Timeout", None, f"{what} within {format_duration(limit or 0)}."
+        return WaitEnding(COMPLETED)
+    return timed_out(step.kind, target, limit)

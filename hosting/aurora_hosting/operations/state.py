@@ -13,14 +13,13 @@ from aurora_hosting.store import state
 from aurora_hosting.store.database import Database
 from aurora_hosting.store.keys import fresh_key
 from aurora_hosting.store.statements import ConflictError
+from aurora_workflows._steps import BAD_KEY, MAX_KEY
 from aurora_workflows.durations import parse_duration
-
-MAX_KEY = 1000
 
 
 def check_key(key: str) -> str:
     if not 0 < len(key) <= MAX_KEY or re.search("[\0\ud800-\udfff]", key):
-        raise InputError(f"A key must be text of 1 to {MAX_KEY} characters.")
+        raise InputError(BAD_KEY)
     return key
 
 

@@ -19,6 +19,7 @@ from aurora_hosting.errors import AuroraError
 from aurora_hosting.packages import venvs
 from aurora_hosting.packages.spec import Packages
 
+UNUSED_FOR = 40 * 86_400.0  # so that a monthly workflow stays warm
 _STAGING = ".staging"
 _CACHE = ".cache"
 _MARK = "pyvenv.cfg"  # its time is that of the last use
