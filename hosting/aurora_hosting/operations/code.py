@@ -45,6 +45,17 @@ from aurora_hosting.workflows.changes import Edit
 
 
 @dataclass(frozen=True)
+class Draft:
+    """Code that someone is editing, and has not published."""
+
+    name: str
+    based_on: int | None  # This is the edited version, or None for a new workflow.
+    files: Mapping[str, str | None]  # These files differ from that version. None deletes one.
+    entry: str | None = None
+    sha256: str | None = None
+
+
+@dataclass(frozen=True)
 class Saved:
     version: int
     new_version: bool
@@ -170,28 +181,37 @@ class Code:
         `entry` changes the file or function that runs. `sha256` is the hash of version `based_on`
         as you read it.
         """
-        self._check_base(name, based_on, sha256)
+        with unnamed_folder() as folder:
+            draft = Draft(name, based_on, files, entry, sha256)
+            return self._save(self.write_draft(draft, folder), restart)
+
+    def write_draft(self, draft: Draft, folder: Path) -> Pulled:
+        """Write the draft's files into an empty folder, over those of its base version."""
+        name, files, entry = draft.name, draft.files, (draft.entry or "").strip()
         for file, text in files.items():
             if text and has_markers(text):
                 raise InputError(
                     f"{file} still has a conflict, between <<<<<<< and >>>>>>>. "
                     "Keep the lines that you want, and delete the markers."
                 )
-        with unnamed_folder() as folder:
-            pulled = self.pull(name, folder, based_on)
-            present = write_edits(folder, pulled.files, files)
-            # A build checks only the files that the entry imports.
-            edited = (folder / file for file in files if file.endswith(".py") and file in present)
+        if draft.based_on is None:
+            pulled, python = Pulled(name, 0, str(folder), entry, [], ""), None
+        else:
+            self._check_base(name, draft.based_on, draft.sha256)
+            pulled = self.pull(name, folder, draft.based_on)
             python = find_workflow(self._database, name).options.python
-            SyntaxCheck().check(map(PythonFile, edited), python)
-            pulled = replace(pulled, files=present, entry=(entry or "").strip() or pulled.entry)
-            if (runs := _named_file(pulled.entry)) is not None and runs not in pulled.files:
-                if not entry:
-                    raise InputError(f"{runs} is the file that runs, so it cannot be deleted.")
-                forms = "FILE, FILE:FUNCTION, --module NAME or --command TEXT"
-                cause = f"There is no file {runs!r} to run. Write {forms}."
-                raise FieldError(cause, {"entry": cause})
-            return self._save(pulled if entry else _with_renamed_entry(pulled), restart)
+        present = write_edits(folder, pulled.files, files)
+        # A build checks only the files that the entry imports.
+        edited = (folder / file for file in files if file.endswith(".py") and file in present)
+        SyntaxCheck().check(map(PythonFile, edited), python)
+        pulled = replace(pulled, files=present, entry=entry or pulled.entry)
+        if (runs := _named_file(pulled.entry)) is not None and runs not in pulled.files:
+            if not entry:
+                raise InputError(f"{runs} is the file that runs, so it cannot be deleted.")
+            forms = "FILE, FILE:FUNCTION, --module NAME or --command TEXT"
+            cause = f"There is no file {runs!r} to run. Write {forms}."
+            raise FieldError(cause, {"entry": cause})
+        return pulled if entry else _with_renamed_entry(pulled)
 
     def merge(
         self, name: str, based_on: int, files: Mapping[str, str | None], sha256: str | None = None
@@ -311,15 +331,8 @@ class Code:
         return replace(theirs, files=sorted(files), entry=entry)
 
     def _publish(self, pulled: Pulled, restart: bool) -> Saved:
-        wanted = Publication(
-            Path(pulled.folder),
-            pulled.workflow,
-            pulled.entry,
-            _include_patterns(pulled),
-            intent=Intent(based_on=pulled.version),
-        )
         with tempfile.TemporaryDirectory(prefix="aurora-") as scratch:
-            prepared = prepare(Catalog(self._database), wanted, Path(scratch))
+            prepared = prepare(Catalog(self._database), publication_of(pulled), Path(scratch))
             drafted = publishing.draft(self._database, prepared)
             change, _, restarted = publishing.store(self._database, drafted, restart=restart)
         warnings = [*drafted.warnings, *self._notices(change.workflow.name)]
@@ -328,6 +341,11 @@ class Code:
     def _bundle(self, name: str, number: int | None) -> StoredBundle:
         workflow = find_workflow(self._database, name)
         return StoredBundle(self._database, find_version(self._database, workflow, number).sha256)
+
+
+def publication_of(pulled: Pulled) -> Publication:
+    include, intent = _include_patterns(pulled), Intent(based_on=pulled.version or None)
+    return Publication(Path(pulled.folder), pulled.workflow, pulled.entry, include, intent=intent)
 
 
 def _extracted(bundle: Openable, folder: Path) -> dict[str, Path]:
