@@ -3,12 +3,17 @@ import { autocompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/
 import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
 import { python } from "@codemirror/lang-python";
 import {
+  StreamLanguage,
   bracketMatching,
   forceParsing,
   indentOnInput,
   indentUnit,
   syntaxHighlighting,
 } from "@codemirror/language";
+import { powerShell } from "@codemirror/legacy-modes/mode/powershell";
+import { shell } from "@codemirror/legacy-modes/mode/shell";
+import { msSQL } from "@codemirror/legacy-modes/mode/sql";
+import { toml } from "@codemirror/legacy-modes/mode/toml";
 import { unifiedMergeView } from "@codemirror/merge";
 import { highlightSelectionMatches, search, searchKeymap } from "@codemirror/search";
 import { EditorState } from "@codemirror/state";
@@ -21,6 +26,14 @@ import {
   lineNumbers,
 } from "@codemirror/view";
 import { highlighting, theme } from "./theme.js";
+
+const LANGUAGES = [
+  [/\.py[iw]?$/i, python()],
+  [/\.toml$/i, StreamLanguage.define(toml)],
+  [/\.(ba)?sh$/i, StreamLanguage.define(shell)],
+  [/\.ps1$/i, StreamLanguage.define(powerShell)],
+  [/\.sql$/i, StreamLanguage.define(msSQL)],
+];
 
 // Typing over coloured text makes Chromium add a style attribute, which the content policy
 // refuses and reports. So a selection is replaced here, and not by the browser.
@@ -48,7 +61,7 @@ function reading(path, label) {
     search({ top: true }),
     keymap.of([...searchKeymap, ...defaultKeymap]),
     EditorView.contentAttributes.of({ "aria-label": label }),
-    /\.py[iw]?$/i.test(path) ? python() : [],
+    LANGUAGES.find(([suffix]) => suffix.test(path))?.[1] ?? [],
   ];
 }
 
@@ -102,4 +115,12 @@ export function mountEditor(host) {
 export function showState(view, state) {
   view.setState(state);
   forceParsing(view, Math.min(state.doc.length, 20_000), 500);
+}
+
+export function showLine(view, number) {
+  const { doc } = view.state;
+  const { from } = doc.line(Math.min(Math.max(number, 1), doc.lines));
+  // CodeMirror's own scrolling would move the whole page as well.
+  view.dispatch({ selection: { anchor: from } });
+  view.scrollDOM.scrollTop = view.lineBlockAt(from).top - view.defaultLineHeight;
 }

@@ -42,7 +42,7 @@ export const theme = EditorView.theme({
 export const highlighting = HighlightStyle.define([
   { tag: [tags.keyword, tags.modifier], color: "var(--accent-text)" },
   { tag: [tags.string, tags.special(tags.string)], color: "var(--good-text)" },
-  { tag: [tags.number, tags.bool, tags.null, tags.escape], color: "var(--warn-text)" },
+  { tag: [tags.number, tags.bool, tags.null, tags.atom, tags.escape], color: "var(--warn-text)" },
   {
     tag: [tags.function(tags.variableName), tags.function(tags.propertyName)],
     color: "var(--busy-text)",

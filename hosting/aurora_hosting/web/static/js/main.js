@@ -3,7 +3,7 @@ import { connection } from "./lib/api.js";
 import { now } from "./lib/clock.js";
 import { h, mount, redraw } from "./lib/dom.js";
 import { guardDoubleClicks } from "./lib/double-click.js";
-import { hasUnsavedEdits } from "./lib/drafts.js";
+import { wouldLoseEdits } from "./lib/drafts.js";
 import { Visit } from "./lib/router.js";
 import {
   canSomewhere,
@@ -102,7 +102,7 @@ connection.onSignedOut = ({ hasSessionEnded, wasChange, message }) => {
   if (!session.user) return;
   // A browser drops the cookie when it expires, so the server cannot tell that cause.
   const hasExpired = Date.parse(session.user.expires_at) < now() + 60_000;
-  if (hasExpired && session.user.person && !wasChange && !hasUnsavedEdits()) return renew();
+  if (hasExpired && session.user.person && !wasChange && !wouldLoseEdits()) return renew();
   signInAnew(hasExpired ? "Your session has expired. Sign in again." : hasSessionEnded && message);
 };
 connection.onRepeated = () =>

@@ -9,12 +9,14 @@ export function button(text, onclick, { icon: name, ...props } = {}) {
   return h("button.button", { type: "button", onclick, ...props }, name && icon(name), text);
 }
 
-export function iconButton(name, label, onclick) {
+/** `keys` is the shortcut that the tooltip names. */
+export function iconButton(name, label, onclick, keys, props) {
   return button(null, onclick, {
     icon: name,
     class: "quiet square",
     "aria-label": label,
-    title: label,
+    title: keys ? `${label} (${keys})` : label,
+    ...props,
   });
 }
 

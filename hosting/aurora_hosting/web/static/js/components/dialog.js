@@ -20,9 +20,10 @@ export function openModal(label, describe) {
  * Asks before a change. If `submit` fails, the dialog stays, with the cause and all that was
  * typed. `body` gets a function that gives the refusal of a field, by the server's name for it.
  * `submit` returns the words for its success, or {text, link} to open a page as well.
+ * With `isRoutine` the action has the focus, so Enter confirms it.
  * If the dialog is closed before the answer comes, a toast shows the result.
  */
-export function ask({ title, body, action, isDangerous, submit }) {
+export function ask({ title, body, action, isDangerous, isRoutine, submit }) {
   let pending = null;
   let problem = null;
 
@@ -76,6 +77,7 @@ export function ask({ title, body, action, isDangerous, submit }) {
         button(action, null, {
           type: "submit",
           class: isDangerous ? "danger" : "primary",
+          autofocus: isRoutine,
           "aria-disabled": Boolean(pending),
         }),
       ),
@@ -84,6 +86,7 @@ export function ask({ title, body, action, isDangerous, submit }) {
 
   const dialog = openModal(title, describe);
   dialog.addEventListener("close", () => pending && whilePending(title, pending));
+  return dialog;
 }
 
 /** For a form that creates by name. Returns a view that warns if the name is among `existing`. */

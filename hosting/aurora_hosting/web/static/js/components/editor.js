@@ -1,27 +1,40 @@
 // The code editor. Its bundle is large, so it is fetched only when a page asks for one.
 
 export async function createEditor(signal) {
-  const { differenceState, fileState, mountEditor, showState } =
+  const { differenceState, fileState, mountEditor, showLine, showState } =
     await import("../../vendor/editor.js");
   const element = Object.assign(document.createElement("div"), { className: "editor" });
   const view = mountEditor(element);
-  const left = new Map(); // each file's cursor and undo history
-  let shownKey;
+  const opened = new Map(); // key -> {text, state}, so each file keeps its cursor and undo history
+  let shown = {};
   signal.addEventListener("abort", () => view.destroy());
 
-  function show(key, stateOf) {
-    if (key !== shownKey) {
-      left.set(shownKey, view.state);
-      shownKey = key;
-      showState(view, stateOf());
+  function show(wanted) {
+    if (wanted !== shown) {
+      shown.state = view.state;
+      shown = wanted;
+      showState(view, wanted.state);
     }
     return element;
   }
 
-  // Each returns the editor's element, and leaves it alone while `key` stays the same.
   return {
-    file: (key, path, text, onChange) =>
-      show(key, () => left.get(key) ?? fileState(path, text, onChange)),
-    difference: (key, path, before, after) => show(key, () => differenceState(path, before, after)),
+    /** Returns the editor's element. It starts again if `text` is not what was last typed. */
+    file(key, path, text, onChange) {
+      if (opened.get(key)?.text !== text) {
+        const file = { text };
+        file.state = fileState(path, text, onChange && ((now) => onChange((file.text = now))));
+        opened.set(key, file);
+      }
+      return show(opened.get(key));
+    },
+    difference(path, before, after) {
+      const isSame = shown.path === path && shown.before === before && shown.after === after;
+      return isSame
+        ? element
+        : show({ path, before, after, state: differenceState(path, before, after) });
+    },
+    showLine: (number) => showLine(view, number),
+    focus: () => view.focus(),
   };
 }

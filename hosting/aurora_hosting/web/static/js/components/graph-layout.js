@@ -12,7 +12,7 @@ const MEDIUM = { size: 3000, column: 100 };
 
 /**
  * `library` is vendor/layout.js. `nodes` are {key, needs} and have no cycle. `box` is the
- * {width, height} of each. Returns the size, each key's {x, y}, and each arrow's path and bounds.
+ * {width, height} of each. Returns the size, each key's {x, y}, and each arrow's place.
  */
 export function layOut(library, nodes, box) {
   const graph = library.graph();
@@ -96,6 +96,8 @@ function arrowThrough(points, half) {
   });
   const heights = points.map(({ y }) => y);
   return {
+    // This is the middle of its last bend.
+    middle: { x: last.x - half - (GAP.across + ARROW) / 2, y: (last.y + points.at(-2).y) / 2 },
     path: `M${first.x + half} ${first.y}${bends.join("")}h${ARROW - 1}m-4-4l4 4-4 4`,
     bounds: {
       left: first.x,

@@ -29,9 +29,15 @@ function loadLibrary() {
  *
  * A node is {key, name, needs, lines, tone, icon}. `needs` are keys, and `lines` are texts below
  * the name. With `isMany` it is a stack, and with `isConditional` the arrows to it are dashed.
+ *
+ * `editing` makes a graph that can be changed. Its `layers(scene)` returns views to draw `below`
+ * and `above` the boxes, and its `onKey(event, key)` returns whether it has used the key.
+ * The view function has `focusOn(key)`, which moves the keyboard's focus to a box.
  */
-export function graphView(signal, label, onChoose) {
-  const viewport = new Viewport(signal, draw, frame);
+export function graphView(signal, label, onChoose, editing) {
+  const viewport = new Viewport(signal, draw, frame, !editing);
+  let drawn = []; // all that the last drawing depended on
+  let toFocus;
   let shown = {};
   let byKey, shape, box, layout;
   let cursor; // the one box that Tab stops at
@@ -69,8 +75,12 @@ export function graphView(signal, label, onChoose) {
         key === stop || isNear({ left: x, right: x + box.width, top: y, bottom: y + box.height })
       );
     };
+    const now = [nodes, chosen, stop, viewport.zoom, JSON.stringify(near), editing?.state];
+    if (now.every((each, at) => each === drawn[at])) return;
+    drawn = now;
+    const arrows = layout.arrows.filter(({ bounds }) => isNear(bounds));
     const styles = Map.groupBy(
-      layout.arrows.filter(({ bounds }) => isNear(bounds)),
+      arrows,
       ({ from, to }) =>
         (from === chosen || to === chosen ? "chosen" : "") +
         (byKey.get(to).isConditional ? " dashed" : ""),
@@ -87,8 +97,22 @@ export function graphView(signal, label, onChoose) {
       "aria-label": label,
       "aria-description": "The arrow keys move between the boxes.",
     };
-    const boxes = nodes.filter(isDrawn).map((node) => boxView(node, node.key === stop));
-    render(viewport.element, h("svg", props, edges, boxes));
+    const inView = nodes.filter(isDrawn);
+    const boxes = inView.map((node) => boxOf(node, node.key === stop));
+    const keys = inView.map(({ key }) => key);
+    const added = editing?.layers({ viewport, layout, box, arrows, keys });
+    render(viewport.element, h("svg", props, edges, added?.below, boxes, added?.above));
+  }
+
+  // The same view is not drawn again, so a drag across many boxes costs little.
+  const boxViews = new WeakMap();
+
+  function boxOf(node, isStop) {
+    const state = `${isStop} ${node.key === shown.chosen}`;
+    const known = boxViews.get(node);
+    if (known?.state !== state || known.layout !== layout)
+      boxViews.set(node, { state, layout, view: boxView(node, isStop) });
+    return boxViews.get(node).view;
   }
 
   function boxView({ key, name, needs, lines, tone, icon, isMany }, isStop) {
@@ -127,6 +151,7 @@ export function graphView(signal, label, onChoose) {
   }
 
   function onKey(event, key) {
+    if (editing?.onKey(event, key)) return event.preventDefault();
     if (event.altKey || event.ctrlKey || event.metaKey) return;
     const wanted = neighbours(key)[event.key]?.();
     if (wanted) moveTo(nearest(key, wanted));
@@ -161,7 +186,7 @@ export function graphView(signal, label, onChoose) {
     viewport.element.querySelector("[tabindex='0']").focus();
   }
 
-  return (given) => {
+  function view(given) {
     loadLibrary();
     if (library.error) return notice("bad", "The graph could not be loaded. Reload the page.");
     if (!library.module) return h(".loading", "Loading…");
@@ -173,6 +198,10 @@ export function graphView(signal, label, onChoose) {
     if (isNew || isBack || given.focus !== before.focus) queueMicrotask(frame);
     if (given.chosen !== before.chosen && given.chosen !== given.focus)
       queueMicrotask(() => reveal(given.chosen));
+    if (byKey.has(toFocus)) {
+      queueMicrotask(moveTo.bind(null, toFocus));
+      toFocus = undefined;
+    }
     draw();
     return h(
       ".graph",
@@ -184,7 +213,10 @@ export function graphView(signal, label, onChoose) {
         iconButton("fit", "Fit the graph", () => viewport.fit()),
       ),
     );
-  };
+  }
+
+  view.focusOn = (key) => ((toFocus = key), redraw());
+  return view;
 }
 
 const pathOf = ({ path }) => path;

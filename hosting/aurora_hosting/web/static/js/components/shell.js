@@ -1,12 +1,14 @@
 // What surrounds every page: navigation, who is signed in, and the state of the connection.
 import { connection } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { dropDrafts, storedDrafts } from "../lib/drafts.js";
 import { clock, viewerZone } from "../lib/format.js";
 import { links } from "../lib/router.js";
 import { mayOpen } from "../lib/sections.js";
 import { canSomewhere, session, signOut } from "../lib/session.js";
 import { isDark, toggleTheme } from "../lib/theme.js";
 import { button, iconButton } from "./controls.js";
+import { ask } from "./dialog.js";
 import { openGoTo } from "./go-to.js";
 import { icon } from "./icon.js";
 import { clipped, notice } from "./layout.js";
@@ -115,12 +117,21 @@ function status() {
   );
 }
 
+/** Code must not stay in a browser that someone else may use next. */
+function leave() {
+  const edited = storedDrafts().map((key) => key.split("/")[0]);
+  const go = () => signOut(() => dropDrafts(() => true)).then(() => location.reload());
+  if (!edited.length) return go().catch((error) => failureToast("Sign out", error));
+  ask({
+    title: "Sign out?",
+    body: () => h("p", `This discards your unsaved changes to ${edited.join(", ")}.`),
+    action: "Discard and sign out",
+    isDangerous: true,
+    submit: go,
+  });
+}
+
 function account() {
-  const leave = () =>
-    signOut().then(
-      () => location.reload(),
-      (error) => failureToast("Sign out", error),
-    );
   return h(
     ".account",
     h(

@@ -4,9 +4,9 @@ import { icon } from "./icon.js";
 import { iconOf, toneOf } from "./status.js";
 
 const KINDS = {
-  run: ["code", "A file"],
+  run: ["file", "A file"],
   command: ["code", "A command"],
-  action: ["code", "An action"],
+  action: ["bolt", "An action"],
   workflow: ["workflow", "A workflow"],
   approve: ["check", "An approval"],
   sleep: ["clock", "A sleep"],
@@ -14,6 +14,7 @@ const KINDS = {
 const CONDITIONS = { failed: "After a failure", ended: "After any end" };
 
 export const kindText = ({ kind, workflow, file }) => workflow ?? file ?? KINDS[kind][1];
+export const kindIcon = (kind) => KINDS[kind]?.[0] ?? "alert";
 export const conditionText = ({ when }) => CONDITIONS[when];
 
 /** Most steps of a live run are New, and those that work must stand out from them. */
@@ -36,6 +37,6 @@ export const declaredNode = (step) => ({
   needs: step.needs,
   lines: [kindText(step)],
   tone: "idle",
-  icon: KINDS[step.kind][0],
+  icon: kindIcon(step.kind),
   isConditional: step.when !== "completed",
 });

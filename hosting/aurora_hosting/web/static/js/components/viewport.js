@@ -12,10 +12,15 @@ export class Viewport {
   isMoved = false;
   #size = { width: 1, height: 1 };
   #draw;
+  #isFitted;
 
-  /** `draw` must bring the element's one child up to date with `zoom` at once. */
-  constructor(signal, draw, onResize) {
+  /**
+   * `draw` must bring the element's one child up to date with `zoom` at once. With `isFitted` the
+   * frame takes the drawing's height. Otherwise the style sheet gives it one.
+   */
+  constructor(signal, draw, onResize, isFitted) {
     this.#draw = draw;
+    this.#isFitted = isFitted;
     const observer = new ResizeObserver(() => requestAnimationFrame(onResize));
     observer.observe(this.element);
     signal.addEventListener("abort", () => observer.disconnect());
@@ -41,10 +46,11 @@ export class Viewport {
   frame(size) {
     this.#size = size;
     if (this.isMoved) return;
-    const fitting = Math.min(this.element.clientWidth / size.width, HEIGHT.most / size.height);
+    const room = this.#isFitted ? HEIGHT.most : this.element.clientHeight;
+    const fitting = Math.min(this.element.clientWidth / size.width, room / size.height);
     this.zoom = clamp(fitting, ZOOM.readable, 1);
     const height = clamp(Math.ceil(size.height * this.zoom) + 16, HEIGHT.least, HEIGHT.most);
-    this.element.style.height = `${height}px`;
+    if (this.#isFitted) this.element.style.height = `${height}px`;
     this.#draw();
   }
 
@@ -60,6 +66,12 @@ export class Viewport {
       along(y, height, element.scrollTop, element.clientHeight),
     );
     this.#draw();
+  }
+
+  /** Where a pointer is in the drawing. */
+  pointAt({ clientX, clientY }) {
+    const { x, y } = this.element.firstChild.getBoundingClientRect();
+    return { x: (clientX - x) / this.zoom, y: (clientY - y) / this.zoom };
   }
 
   fit() {

@@ -5,7 +5,8 @@ import { redraw } from "./dom.js";
 const READ_TIMEOUT_MS = 20_000;
 const PROBE_TIMEOUT_MS = 3000;
 const UNKNOWN = "It is not known whether this was done. Sending it again is safe.";
-const STORES_NOTHING = /^session$|^sign-in\/|^workflows\/.+\/(options\/preview|source\/merge)$/;
+const STORES_NOTHING =
+  /^session$|^sign-in\/|^designer\/(edit|check)$|^workflows\/.+\/(options\/preview|source\/merge)$/;
 
 // The key of each change that has no clear answer yet. The same change gets the same key again,
 // even from a dialog that was opened anew, so the server carries it out once.

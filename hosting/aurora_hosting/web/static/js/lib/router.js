@@ -10,6 +10,7 @@ const page = (route, query) => `#/${route}${queryText({ team: chosenTeam(), ...q
 export const links = {
   page,
   workflow: (name, tab) => page(path`workflows/${name}` + (tab ? `/${tab}` : "")),
+  draft: (name) => page(path`new/${name}`),
   workflows: (query) => page("workflows", query),
   run: (id, query) => page(`runs/${id}`, query),
   approval: (id) => page(`approvals/${id}`),

@@ -3,6 +3,7 @@ import { canEverywhere, canSomewhere } from "./session.js";
 import { canHere } from "./teams.js";
 
 const ROLES = {
+  new: "deployer",
   secrets: "deployer",
   alerts: "deployer",
   audit: "admin",

@@ -53,8 +53,10 @@ export async function returnFromProvider(query) {
   otherTabs.postMessage("signed in");
 }
 
-export async function signOut() {
+/** `cleanUp` runs once the session has ended, while `session.user` still names its owner. */
+export async function signOut(cleanUp) {
   await send("DELETE", "session");
+  cleanUp();
   session.user = null;
   otherTabs.postMessage("signed out");
 }

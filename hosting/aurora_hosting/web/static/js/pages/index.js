@@ -5,6 +5,7 @@ import { mayOpen, roleFor } from "../lib/sections.js";
 import { chosenTeam } from "../lib/teams.js";
 import { PLAIN } from "../components/shell.js";
 import { empty } from "../components/layout.js";
+import { lazily } from "../components/lazy.js";
 import { alertsPage } from "./alerts.js";
 import { approvalsPage } from "./approvals/list.js";
 import { questionPage } from "./approvals/question.js";
@@ -21,10 +22,18 @@ import { triggersPage } from "./triggers/page.js";
 import { workflowPage } from "./workflow/page.js";
 import { workflowsPage } from "./workflows.js";
 
+const newPage = lazily(async () => (await import("./designer/new-page.js")).newPage);
+
 const ROUTES = [
   [/^$/, "Overview", overviewPage],
   [/^workflows$/, "Workflows", workflowsPage],
-  [/^workflows\/([^/]+)(?:\/(options|source|files))?$/, "Workflows", workflowPage, (name) => name],
+  [
+    /^workflows\/([^/]+)(?:\/(design|options|source|files))?$/,
+    "Workflows",
+    workflowPage,
+    (name) => name,
+  ],
+  [/^new\/([^/]+)$/, "Workflows", newPage, (name) => name],
   [/^runs$/, "Runs", runsPage],
   [/^runs\/(\d+)$/, "Runs", runPage, (id) => `Run ${id}`],
   [/^approvals$/, "Approvals", approvalsPage],

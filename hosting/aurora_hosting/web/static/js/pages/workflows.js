@@ -20,6 +20,7 @@ import { recentResults } from "../components/status.js";
 import { teamColumn } from "../components/teams.js";
 import { askToUpload } from "../components/upload.js";
 import { scheduleText, statusBadges } from "../components/workflow-summary.js";
+import { askForNew } from "./designer/new-dialog.js";
 
 const PAGE = 50;
 const STATUSES = ["Running", "Waiting", "Scheduled", "New", "Error", "Paused", "Idle"];
@@ -71,7 +72,10 @@ export function workflowsPage(visit) {
     return [
       pageHead(
         { title: "Workflows" },
-        canHere("deployer") && button("Upload", () => askToUpload(), { icon: "upload" }),
+        canHere("deployer") && [
+          button("Upload", () => askToUpload(), { icon: "upload" }),
+          button("New", askForNew, { icon: "plus", class: "primary" }),
+        ],
       ),
       h(
         "section.card.tall-rows",

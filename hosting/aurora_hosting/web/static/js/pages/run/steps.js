@@ -61,7 +61,7 @@ export function stepsCard(visit, choose) {
       "Steps",
       isList
         ? rows(steps, chosen)
-        : showGraph({ nodes: steps.map(nodeOf), chosen: chosen.name, focus }),
+        : showGraph({ nodes: steps.map(runNode), chosen: chosen.name, focus }),
       h(".row", states.map(stateFilter)),
       searchBox("Find a step", visit.query.find, (find) => list({ find })),
       segments("View", VIEWS, isList ? "list" : "graph", (to) =>
@@ -71,7 +71,8 @@ export function stepsCard(visit, choose) {
   };
 }
 
-function nodeOf(step) {
+/** A step of a run as a node of the graph. */
+export function runNode(step) {
   const { status, kept, node, outputs, items, attempt } = step;
   const place = items
     ? [itemsText(step)]

@@ -7,6 +7,7 @@ import { can } from "../../lib/session.js";
 import { button, iconButton } from "../../components/controls.js";
 import { ask } from "../../components/dialog.js";
 import { loaded, notice, pageHead, tagList } from "../../components/layout.js";
+import { lazily } from "../../components/lazy.js";
 import { openStartForm } from "../../components/start-form.js";
 import { teamTag } from "../../components/teams.js";
 import { report } from "../../components/toast.js";
@@ -14,10 +15,13 @@ import { scheduleText, statusBadges } from "../../components/workflow-summary.js
 import { activityTab } from "./activity.js";
 import { filesTab } from "./files.js";
 import { optionsTab } from "./options.js";
-import { sourceTab } from "./source.js";
+
+const designTab = lazily(async () => (await import("../designer/tab.js")).designTab);
+const sourceTab = lazily(async () => (await import("./source.js")).sourceTab);
 
 const TABS = {
   "": { title: "Activity", role: "viewer", open: activityTab },
+  design: { title: "Design", role: "deployer", kind: "pipeline", open: designTab },
   options: { title: "Options", role: "viewer", open: optionsTab },
   source: { title: "Source", role: "deployer", open: sourceTab },
   files: { title: "Files", role: "deployer", open: filesTab },
@@ -31,7 +35,8 @@ export function workflowPage(visit, name, tab = "") {
   if (lastShown?.data?.name === name && !lastShown.error) workflow.data = lastShown.data;
   lastShown = workflow;
   const showTab = TABS[tab].open(visit, name, workflow);
-  const tabLink = ([key, { title, role }]) =>
+  const tabLink = ([key, { title, role, kind = workflow.data.kind }]) =>
+    kind === workflow.data.kind &&
     can(role, workflow.data.team) &&
     h("a", { href: links.workflow(name, key), "aria-current": key === tab ? "page" : null }, title);
 

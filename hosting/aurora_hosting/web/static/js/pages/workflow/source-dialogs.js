@@ -4,39 +4,11 @@ import { h } from "../../lib/dom.js";
 import { bound, checkbox, field, input } from "../../components/controls.js";
 import { ask } from "../../components/dialog.js";
 import { toast } from "../../components/toast.js";
-import { announce } from "../../components/upload.js";
 
-const KEPT = "The code is checked first. Its options and embedded wheels are kept.";
-
-function restartChoice({ live_run, options }, form) {
+export function restartChoice({ live_run, options }, form) {
   if (!live_run) return null;
   if (options.mode === "always") return h("p", "It is a service, so it restarts on the new code.");
   return checkbox("Restart its live runs on the new code", form, "restart");
-}
-
-export function askToSave(workflow, draft, onSaved) {
-  const { name } = workflow.data;
-  const form = { restart: false };
-  ask({
-    title: `Save ${name} to the host?`,
-    body: () => [
-      h(
-        "p",
-        "This publishes a new version, with your changes to ",
-        h("strong", [...draft.edits.keys(), draft.entry && "what runs"].filter(Boolean).join(", ")),
-        `. ${KEPT}`,
-      ),
-      restartChoice(workflow.data, form),
-    ],
-    action: "Save to host",
-    async submit() {
-      const change = { ...draft.change, entry: draft.entry, ...form };
-      const saved = await send("PUT", path`workflows/${name}/source`, change);
-      draft.saved(change, saved);
-      await onSaved();
-      return announce(name, saved);
-    },
-  });
 }
 
 export function askToRollBack(workflow, version, onDone) {

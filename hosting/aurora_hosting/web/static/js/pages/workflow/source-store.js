@@ -1,5 +1,7 @@
 // A workflow's stored versions, and the edits that have not been saved.
 import { address, get, path } from "../../lib/api.js";
+import { resumeDraft } from "../../lib/drafts.js";
+import { toast } from "../../components/toast.js";
 
 /** A version never changes, so each answer is asked for once. */
 export class Versions {
@@ -52,11 +54,12 @@ export class Versions {
 }
 
 export class SourceDraft {
-  base = null; // the version that is being edited
+  base = null; // the version that is being edited, or null for a new workflow
+  team = null; // of a new workflow
   sha256 = null; // of that version
   entry = null; // what runs, if that was changed
   edits = new Map(); // path -> text, or null for a deleted file
-  round = 0; // rises when edits are dropped, so that the editor lets go of them
+  round = 0; // rises when edits are dropped or replaced, so that what was loaded is out of date
 
   get isChanged() {
     return this.edits.size > 0 || this.entry !== null;
@@ -69,6 +72,21 @@ export class SourceDraft {
       base_sha256: this.sha256,
       files: Object.fromEntries(this.edits),
     };
+  }
+
+  /** The body of a request that checks, tests or creates the workflow with this name. */
+  bodyFor(name) {
+    return { name, ...this.change, entry: this.entry, team: this.team };
+  }
+
+  toJSON() {
+    const { base, sha256, entry, team, edits } = this;
+    return { base, sha256, entry, team, edits: [...edits] };
+  }
+
+  restore({ edits, ...rest }) {
+    Object.assign(this, rest, { edits: new Map(edits) });
+    this.round++;
   }
 
   /** Follows the newest version while nothing is edited. False if its base no longer exists. */
@@ -121,4 +139,18 @@ export class SourceDraft {
       !this.edits.has(file) ? null : this.edits.get(file) === null ? "removed" : "changed";
     return [...files.map((file) => ({ ...file, change: changeOf(file.path) })), ...added];
   }
+}
+
+/** The Source tab and the designer edit the same draft. */
+export const draftOf = (name) => resumeDraft(`${name}/source`, () => new SourceDraft());
+export const newDraft = (name) => resumeDraft(`${name}/new`, () => new SourceDraft());
+
+/** Lists the versions, and moves the draft to the newest one if it has no edits. */
+export async function followVersions(store, draft) {
+  const { round } = draft;
+  const versions = await store.list();
+  if (round !== draft.round) return followVersions(store, draft); // It may be from before a save.
+  if (!draft.follow(versions))
+    toast("warn", "Your unsaved edits were dropped, because their workflow was deleted.");
+  return versions;
 }

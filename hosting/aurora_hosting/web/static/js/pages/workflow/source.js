@@ -1,20 +1,14 @@
 // The code: edit the current version, read earlier ones, and compare any two.
-import { path as route, send } from "../../lib/api.js";
 import { h, redraw } from "../../lib/dom.js";
-import { resumeDraft } from "../../lib/drafts.js";
+import { onShortcuts } from "../../lib/shortcuts.js";
 import { button, iconButton, segments, select } from "../../components/controls.js";
 import { createEditor } from "../../components/editor.js";
-import { card, clipped, empty, loaded, notice, when } from "../../components/layout.js";
-import { failureToast, toast } from "../../components/toast.js";
+import { card, clipped, empty, loaded, when } from "../../components/layout.js";
 import { askToUpload } from "../../components/upload.js";
-import {
-  askForEntry,
-  askForFileName,
-  askToDiscard,
-  askToRollBack,
-  askToSave,
-} from "./source-dialogs.js";
-import { SourceDraft, Versions } from "./source-store.js";
+import { saving } from "./saving.js";
+import { askForEntry, askForFileName, askToDiscard, askToRollBack } from "./source-dialogs.js";
+import { Versions, draftOf, followVersions } from "./source-store.js";
+import { testRuns } from "./testing.js";
 
 const CHANGE_TONES = { added: "good", changed: "warn", removed: "bad" };
 const VIEWS = [
@@ -24,22 +18,19 @@ const VIEWS = [
 
 export function sourceTab(visit, name, workflow) {
   const store = new Versions(name);
-  const draft = resumeDraft(`${name}/source`, () => new SourceDraft());
+  const draft = draftOf(name);
   const editor = visit.watch(async (made) => made ?? createEditor(visit.signal), Infinity);
   const shown = visit.watch(() => load(store, draft, visit.query), 5000);
   const look = (changes) => (visit.setQuery(changes), shown.refresh());
-  const showDraft = () => look({ version: "", view: "", from: "" });
+  const showDraft = ([file = visit.query.file] = []) =>
+    look({ version: "", view: "", from: "", file });
   const startAnew = () => (draft.discard(), showDraft());
-  const save = () => draft.isChanged && askToSave(workflow, draft, showDraft);
+  const { askToSave: save, rivalNotice } = saving(name, workflow, store, draft, showDraft);
+  const tests = testRuns(visit, name, draft);
+  onShortcuts(visit.signal, { "Ctrl+S": save, F5: () => shown.data && tests.ask() });
 
   // A command or a module is what runs, in place of a file.
   const flag = () => (draft.entry ?? workflow.data.entry)?.match(/^--.*/s)?.[0];
-
-  function onkeydown(event) {
-    if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
-    event.preventDefault();
-    save();
-  }
 
   function filesCard({ files, file, isEditable, isComparing }) {
     const listed = isEditable && !isComparing ? draft.over(files) : files;
@@ -123,6 +114,7 @@ export function sourceTab(visit, name, workflow) {
         isEditable
           ? [
               draft.isChanged && button("Discard", () => askToDiscard(startAnew)),
+              button("Test", () => tests.ask(), { icon: "play", title: "F5" }),
               button("Save to host", save, { class: "primary", "aria-disabled": !draft.isChanged }),
             ]
           : versions[0].version !== version &&
@@ -150,49 +142,26 @@ export function sourceTab(visit, name, workflow) {
     }
     const { path } = file;
     const text = isEditable && draft.edits.has(path) ? (draft.edits.get(path) ?? "") : stored;
-    const key = `${version} ${sha256} ${round} ${path}`;
-    if (isComparing) return editor.difference(`${from} to ${key}`, path, before, text);
+    if (isComparing) return editor.difference(path, before, text);
     const onChange = (edited) => {
       // The base is the version on the screen, even if a newer one is being loaded.
       if (!draft.isChanged && round === draft.round) [draft.base, draft.sha256] = [version, sha256];
       draft.edit(path, edited, isStored ? stored : null);
       redraw();
     };
-    return editor.file(`${isEditable} ${key}`, path, text, isEditable && onChange);
-  }
-
-  async function merge() {
-    const sent = draft.change;
-    try {
-      const merged = await send("POST", route`workflows/${name}/source/merge`, sent);
-      if (JSON.stringify(sent) !== JSON.stringify(draft.change)) return merge(); // It was edited.
-      draft.rebase(merged.version, merged.files);
-      look({ version: "", view: "", from: "", file: merged.conflicts[0] ?? visit.query.file });
-      if (merged.conflicts.length) toast("warn", conflictsText(merged.conflicts));
-      else toast("good", `Your edits now have the changes of version ${merged.version}.`);
-    } catch (error) {
-      failureToast("Merge", error);
-    }
-  }
-
-  function overtaken({ versions: [{ version }] }) {
-    return (
-      draft.isChanged &&
-      draft.base < version &&
-      notice(
-        "warn",
-        `Version ${version} was published while you were editing version ${draft.base}. Saving keeps both sets of changes, unless they are in the same lines.`,
-        button(`Merge v${version} into my edits`, merge, { class: "small" }),
-      )
+    return editor.file(
+      `${isEditable} ${version} ${sha256} ${round} ${path}`,
+      path,
+      text,
+      isEditable && onChange,
     );
   }
 
   return () =>
     loaded(shown, (data) => [
-      overtaken(data),
+      rivalNotice(),
       h(
         ".source",
-        { onkeydown },
         h(".stack", filesCard(data), versionsCard(data)),
         h(
           "section.card",
@@ -201,20 +170,13 @@ export function sourceTab(visit, name, workflow) {
           loaded(editor, (made) => content(data, made)),
         ),
       ),
+      tests.run && h("section.card", { "aria-label": "Test" }, tests.view()),
     ]);
 }
 
-const conflictsText = (files) =>
-  `You both changed ${files.join(", ")}. A text now has both versions between <<<<<<< and >>>>>>>: ` +
-  "keep the right lines. Where one of you deleted a file, your choice stands.";
-
 /** All that the query asks to see. */
 async function load(store, draft, query) {
-  const { round } = draft;
-  const versions = await store.list();
-  if (round !== draft.round) return load(store, draft, query); // The list may be from before a save.
-  if (!draft.follow(versions))
-    toast("warn", "Your unsaved edits were dropped, because their workflow was deleted.");
+  const versions = await followVersions(store, draft);
   const version = Number(query.version) || draft.base;
   const isEditable = version === draft.base;
   const isComparing = query.view === "changes";

@@ -1,0 +1,205 @@
+// The designer: a pipeline's graph, the form of a step, and its files. A script has only files.
+import { get } from "../../lib/api.js";
+import { h } from "../../lib/dom.js";
+import { count } from "../../lib/format.js";
+import { onShortcuts, shortcutOf } from "../../lib/shortcuts.js";
+import { button, iconButton } from "../../components/controls.js";
+import { graphView } from "../../components/graph.js";
+import { empty, loaded, notice, prose } from "../../components/layout.js";
+import { testRuns } from "../workflow/testing.js";
+import { Checks, isSame } from "./checks.js";
+import { stepCommands } from "./commands.js";
+import { drawerView } from "./drawer.js";
+import { formView } from "./form.js";
+import { nodesOf } from "./nodes.js";
+import { PipelineDraft } from "./pipeline.js";
+import { wiring } from "./wiring.js";
+
+const CATALOG_MS = 30_000;
+const KEYS = "Enter opens the form. A adds a step, C connects, F2 renames and Delete deletes.";
+
+export const isPipelineFile = (path) => /(^|[./])pipeline\.toml$/i.test(path ?? "");
+
+/** `workflow` is null for a new one. `save` and `discard` ask first. */
+export function designer(visit, { name, draft, files, workflow, save, discard }) {
+  const pipeline = new PipelineDraft(visit.signal, files);
+  const checks = new Checks(visit, name, draft, files);
+  let team = workflow?.data?.team ?? draft.team;
+  const catalog = visit.watch(() => get("designer/catalog", { team }), CATALOG_MS);
+  const commands = stepCommands(pipeline, () => catalog.data, goTo);
+  const editing = Object.assign(wiring(commands), { onKey });
+  const showGraph = graphView(visit.signal, "Step graph", choose, editing);
+  let tested; // the draft as it was when its test began
+  const tests = testRuns(visit, name, draft, () => {
+    tested = files.stamp;
+    visit.setQuery({ show: "test", changed: "" });
+  });
+  const parts = { pipeline, files, checks, commands, tests, workflow, choose, testStep: test };
+  const [showForm, showDrawer] = [formView(parts), drawerView(visit, parts)];
+  let shown = { from: [], nodes: [] };
+
+  const chosenStep = () => pipeline.step(visit.query.step);
+  const whenSettled = (act) => () => catalog.data && pipeline.settled().then(act);
+  const [undo, redo] = [whenSettled(() => files.undo()), whenSettled(() => files.redo())];
+  const askToSave = whenSettled(save);
+
+  function choose(step = "") {
+    visit.setQuery({ step, item: "", attempt: "" });
+  }
+
+  function goTo(step) {
+    choose(step);
+    if (step) showGraph.focusOn(step);
+    else queueMicrotask(() => document.getElementById("add-step").focus());
+  }
+
+  function test(only) {
+    const names = () => (pipeline.outline?.steps ?? []).map((step) => step.name);
+    whenSettled(() => tests.ask(names(), only))();
+  }
+
+  function openForm(step) {
+    choose(step);
+    queueMicrotask(() =>
+      document.querySelector(".step-form :is(input, textarea, select)")?.focus(),
+    );
+  }
+
+  function onKey(event, step) {
+    const act = {
+      Enter: openForm,
+      A: commands.add,
+      C: commands.pickNeed,
+      F2: commands.rename,
+      "Ctrl+D": commands.duplicate,
+      Delete: commands.remove,
+      Backspace: commands.remove,
+      Escape: () => choose(),
+    }[shortcutOf(event)];
+    act?.(step);
+    return Boolean(act);
+  }
+
+  onShortcuts(
+    visit.signal,
+    { "Ctrl+S": askToSave, F5: () => test(), "Shift+F5": () => test(chosenStep()?.name) },
+    { "Ctrl+Z": undo, "Ctrl+Y": redo, "Ctrl+Shift+Z": redo },
+  );
+
+  /** A green box must speak of the code on the screen, so an edit ends the colours. */
+  function isTestCurrent() {
+    if (!visit.query.test) return false;
+    tested ??= visit.query.changed ? [] : files.stamp;
+    const isCurrent = isSame(tested, files.stamp);
+    if (isCurrent === Boolean(visit.query.changed)) visit.setQuery({ changed: isCurrent ? "" : 1 });
+    return isCurrent;
+  }
+
+  function nodes() {
+    const from = [
+      pipeline.outline.steps,
+      checks.found.mistakes,
+      isTestCurrent() && tests.run?.steps,
+    ];
+    if (!isSame(shown.from, from))
+      shown = { from, nodes: nodesOf(from[0], from[1], from[2] || []) };
+    return shown.nodes;
+  }
+
+  function checkState() {
+    const { length } = checks.found.mistakes;
+    const text = length ? count(length, "mistake") : "No mistakes";
+    return h(
+      "button.dot.check-state",
+      {
+        type: "button",
+        class: !checks.isCurrent ? "idle" : length ? "bad" : "good",
+        "aria-busy": !checks.isCurrent,
+        onclick: () => visit.setQuery({ show: "problems" }),
+      },
+      checks.isCurrent || length ? text : "Checking…",
+    );
+  }
+
+  function toolbar(isPipeline) {
+    const cannotEdit = !pipeline.outline || Boolean(pipeline.error);
+    const history = (picture, label, act, can, keys) =>
+      iconButton(picture, label, act, keys, { "aria-disabled": !can });
+    return h(
+      ".row.design-bar",
+      isPipeline && [
+        button("Add a step", () => commands.add(chosenStep()?.name), {
+          id: "add-step",
+          icon: "plus",
+          disabled: cannotEdit,
+        }),
+        button("Settings", () => openForm(""), {
+          icon: "workflow",
+          "aria-pressed": !chosenStep(),
+          disabled: cannotEdit,
+        }),
+      ],
+      history("undo", "Undo", undo, files.canUndo, "Ctrl+Z"),
+      history("redo", "Redo", redo, files.canRedo, "Ctrl+Y"),
+      checkState(),
+      h(
+        ".row.push",
+        draft.isChanged && [
+          h("span.muted", "Draft, kept in this browser"),
+          button("Discard", discard),
+        ],
+        button(["Test", h("kbd", { "aria-hidden": true }, "F5")], () => test(), { icon: "play" }),
+        button("Save to host", askToSave, {
+          class: "primary",
+          title: "Ctrl+S",
+          "aria-disabled": !draft.isChanged,
+        }),
+      ),
+    );
+  }
+
+  function canvas() {
+    const { outline, error } = pipeline;
+    const first = button("Add the first step", () => commands.add(), { class: "primary" });
+    const goToError = () => showDrawer.open(files.entry, error.line);
+    // A click beside the boxes goes to the pipeline's own settings.
+    const onclick = ({ target }) => target.matches(".viewport > svg") && choose();
+    return h(
+      "section.card.canvas",
+      { "aria-label": "Steps" },
+      error &&
+        notice("bad", prose(error.message), button("Show the line", goToError, { class: "small" })),
+      h(
+        "div",
+        { inert: Boolean(error), onclick },
+        outline?.steps.length
+          ? showGraph({ nodes: nodes(), chosen: chosenStep()?.name })
+          : outline && empty("workflow", "This pipeline has no steps yet", null, first),
+      ),
+      outline?.steps.length > 0 && h("p.faint.keys", KEYS),
+    );
+  }
+
+  function page(known) {
+    const isPipeline = isPipelineFile(files.entry);
+    if (isPipeline) pipeline.follow();
+    checks.follow();
+    const step = chosenStep();
+    const note = isTestCurrent() ? null : "You have changed the draft since this test.";
+    return [
+      toolbar(isPipeline),
+      h(
+        ".designer",
+        { class: !isPipeline && "script" },
+        h(".stack", isPipeline && canvas(), showDrawer(step, note)),
+        isPipeline && pipeline.outline && showForm(known, step, () => step && goTo(step.name)),
+      ),
+    ];
+  }
+
+  const view = () => {
+    if (workflow && workflow.data.team !== team) ((team = workflow.data.team), catalog.refresh());
+    return loaded(files.live, () => loaded(catalog, page));
+  };
+  return Object.assign(view, { openFile: showDrawer.open });
+}

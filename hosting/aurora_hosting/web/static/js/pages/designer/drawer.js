@@ -1,0 +1,107 @@
+// Below the graph: the chosen step's script, the pipeline's text, the packages, the test and the
+// mistakes.
+import { h } from "../../lib/dom.js";
+import { count } from "../../lib/format.js";
+import { button, segments } from "../../components/controls.js";
+import { createEditor } from "../../components/editor.js";
+import { icon } from "../../components/icon.js";
+import { clipped, empty, loaded, prose } from "../../components/layout.js";
+
+const TYPING_MS = 2000; // What is typed with no longer pause than this is undone at once.
+const PACKAGES_HINT = "Write one package on each line, such as pandas or requests>=2.32.";
+
+export function drawerView(visit, { files, checks, tests, choose }) {
+  const editor = visit.watch(async (made) => made ?? createEditor(visit.signal), Infinity);
+  let typed = { at: 0, group: 0 };
+  let toShow = null; // {path, line, isFocused}, until that file is in the editor
+  let lastStep;
+
+  function onType(path, text) {
+    const at = Date.now();
+    typed = { at, group: typed.group + (at - typed.at > TYPING_MS) };
+    const isUnwanted = !text && path === checks.found.packages_file && !files.isStored(path);
+    files.write({ [path]: isUnwanted ? null : text }, `${typed.group} ${path}`);
+  }
+
+  function fileView(path, isOptional) {
+    const text = files.text(path);
+    if (text === undefined) return h(".loading", "Loading…");
+    if (text === null && files.paths.includes(path))
+      return empty("audit", "This file cannot be shown", "It is not UTF-8 text, or has over 1 MB.");
+    if (text === null && !isOptional) {
+      const create = button(`Create ${path}`, () => files.write({ [path]: "" }), { icon: "plus" });
+      return empty("file", `There is no file ${path}`, null, create);
+    }
+    return loaded(editor, (made) => {
+      const { line, isFocused } = toShow?.path === path ? toShow : {};
+      if (line) queueMicrotask(() => (made.showLine(line), isFocused && made.focus()));
+      if (line) toShow = null;
+      return made.file(path, path, text ?? "", (now) => onType(path, now));
+    });
+  }
+
+  /** Opens any file of the draft at a line. */
+  function open(path, line) {
+    visit.setQuery({ show: path === files.entry ? "text" : "file", file: path });
+    toShow = { path, line: line ?? 1, isFocused: true };
+  }
+
+  function problemsView({ mistakes, warnings }) {
+    const row = (tone, message, where, onclick) =>
+      h(
+        "li",
+        h("span.state-icon.toned", { class: tone }, icon("alert")),
+        h("p.grow", prose(message)),
+        where && h("button.link", { type: "button", onclick }, where),
+      );
+    const mistake = ({ step, file, line, message }) => {
+      const where = [step, file && (line ? `${file}, line ${line}` : file)].filter(Boolean);
+      const go = () => (step && choose(step), files.paths.includes(file) && open(file, line));
+      return row("bad", message, where.join(" · "), go);
+    };
+    if (!mistakes.length && !warnings.length)
+      return empty("check", "No problems", "The draft passes the checks of a publish.");
+    return h(
+      "ul.list",
+      mistakes.map(mistake),
+      warnings.map((warning) => row("warn", warning)),
+    );
+  }
+
+  function view(step, testNote) {
+    const { entry } = files;
+    const { mistakes, warnings, packages_file } = checks.found;
+    const { show, file: other } = visit.query;
+    const problems = mistakes.length + warnings.length;
+    const tabs = [
+      step?.file && ["", step.file, () => fileView(step.file)],
+      show === "file" && other && other !== step?.file && ["file", other, () => fileView(other)],
+      ["text", entry, () => fileView(entry)],
+      packages_file && ["packages", "Packages", () => fileView(packages_file, true)],
+      visit.query.test && ["test", "Test run", () => tests.view(testNote)],
+      [
+        "problems",
+        problems ? count(problems, "problem") : "Problems",
+        () => problemsView(checks.found),
+      ],
+    ].filter(Boolean);
+    const [chosen, , content] = tabs.find(([key]) => key === show) ?? tabs[0];
+    if (chosen === "text" && step && step.name !== lastStep)
+      toShow ??= { path: entry, line: step.line };
+    lastStep = chosen === "text" ? step?.name : null;
+    const isHinted = chosen === "packages" && packages_file.endsWith(".txt");
+    return h(
+      "section.card.drawer",
+      { "aria-label": "Files and results" },
+      h(
+        "header",
+        segments("Show", tabs, chosen, (to) => visit.setQuery({ show: to })),
+        chosen === "packages" && clipped(packages_file, "mono muted"),
+        isHinted && h("span.faint", PACKAGES_HINT),
+      ),
+      h(".drawn", { key: chosen === "test" }, content()),
+    );
+  }
+
+  return Object.assign(view, { open });
+}

@@ -1,0 +1,75 @@
+// The pickers beside a field. Each turns the field's text and a choice into the new text.
+import { iconButton } from "../../components/controls.js";
+import { pickFrom } from "../../components/picker.js";
+import { ancestorsOf } from "./nodes.js";
+
+const replace = (text, choice) => choice;
+const joined = (text, separator, more) => (text.trim() ? text.trimEnd() + separator : "") + more;
+const variableOf = (secret) => secret.toUpperCase().replace(/\W/g, "_").replace(/^\d/, "_$&");
+
+// picker -> [icon, what it offers, the name of its choices, how a choice changes the text]
+const PICKERS = {
+  secret: ["lock", "secret", "secret", replace],
+  secret_value: ["lock", "secret", "secret", (text, name) => `secret:${name}`],
+  secret_env: [
+    "lock",
+    "secret",
+    "secret",
+    (text, name) => joined(text, "\n", `${variableOf(name)}=${name}`),
+  ],
+  pool: ["pool", "pool", "pool", replace],
+  tags: ["node", "tag", "tags", (text, tag) => joined(text, ", ", tag)],
+  workflow: ["workflow", "workflow", "workflow", replace],
+  file: ["file", "file", "file", replace],
+  timezone: ["clock", "time zone", "timezone", replace],
+};
+
+/** The placeholders that mean something in this step, or in the pipeline's own fields. */
+function placeholdersOf({ catalog, outline, step }) {
+  const parameters = (outline.texts.parameters ?? "").match(/^[^=\n]+(?==)/gm) ?? [];
+  const earlier = step ? [...ancestorsOf(outline.steps, step.name)] : [];
+  return [
+    ...(step?.is_many ? [["{{item}}", "The item of this run of the step"]] : []),
+    ...earlier.map((name) => [`{{steps.${name}.result}}`, `The result of ${name}`]),
+    ...parameters.map((name) => [`{{params.${name.trim()}}}`, "A parameter of the pipeline"]),
+    ...catalog.placeholders
+      .filter(({ text }) => text.startsWith("{{day"))
+      .map(({ text, hint }) => [text, hint]),
+  ];
+}
+
+/** `context` has `catalog`, `outline`, `step` and `paths`. `onText` gets the field's new text. */
+export function pickerButtons(id, { label, picker, takes_placeholders }, context, onText) {
+  function open(title, choices, none, change) {
+    const control = document.getElementById(id);
+    const item = ([choice, hint]) => ({
+      label: choice,
+      hint,
+      pick: () => (onText(change(control, choice)), control.focus()),
+    });
+    pickFrom(title, choices.map(item), none);
+  }
+
+  function choiceButton([picture, noun, kind, change]) {
+    const title = `Choose a ${noun} for ${label}`;
+    const all = () => ({
+      ...context.catalog.choices,
+      file: context.paths(),
+      timezone: ["UTC", ...Intl.supportedValuesOf("timeZone")],
+    });
+    const choices = () => all()[kind].map((name) => [name]);
+    const none = `There is no ${noun} that this pipeline can use.`;
+    return iconButton(picture, title, () =>
+      open(title, choices(), none, ({ value }, choice) => change(value, choice)),
+    );
+  }
+
+  const title = `Insert a placeholder in ${label}`;
+  const inserted = ({ value, selectionStart, selectionEnd }, text) =>
+    value.slice(0, selectionStart) + text + value.slice(selectionEnd);
+  return [
+    picker in PICKERS && choiceButton(PICKERS[picker]),
+    takes_placeholders &&
+      iconButton("braces", title, () => open(title, placeholdersOf(context), null, inserted)),
+  ];
+}

@@ -1,0 +1,165 @@
+// The pipeline in a draft. Its file is the only truth: the server edits the text, and outlines it.
+import { send } from "../../lib/api.js";
+import { redraw } from "../../lib/dom.js";
+import { toast } from "../../components/toast.js";
+
+const RETRY_MS = 2000;
+
+export class PipelineDraft {
+  /** The outline of the last text that was valid TOML. */
+  outline = null;
+  /** {line, message} while the text is not valid TOML. */
+  error = null;
+  #files;
+  #outlined;
+  #queue = [];
+  #working = null;
+
+  constructor(signal, files) {
+    this.#files = files;
+    const isUnsent = () => this.#queue.some(({ edits }) => edits.length);
+    addEventListener("beforeunload", (event) => isUnsent() && event.preventDefault(), { signal });
+  }
+
+  step(name) {
+    return this.outline?.steps.find((step) => step.name === name);
+  }
+
+  /** Outlines the text again if something else has changed it. */
+  follow() {
+    const text = this.#files.text(this.#files.entry);
+    if (typeof text === "string" && text !== this.#outlined && !this.#working) this.#enqueue({});
+  }
+
+  /** Resolves once every edit so far is in the draft. */
+  async settled() {
+    await this.#working;
+  }
+
+  /** What a field shows. `step` is null for the pipeline's own fields. */
+  textOf(step, field) {
+    const waiting = this.#queue.findLast(({ group }) => group === groupOf(step, field));
+    const texts = step === null ? this.outline.texts : this.step(step).texts;
+    return waiting?.edits[0].text ?? (Object.hasOwn(texts, field) ? texts[field] : "");
+  }
+
+  // Each key that is typed edits the text from before the typing began. So a field that is emptied
+  // on the way keeps its line, and the comment on it.
+  set(step, field, text) {
+    const [group, edits] = [groupOf(step, field), [{ op: "set", step, field, text }]];
+    const last = this.#queue.at(-1);
+    if (this.#queue.length > 1 && last.group === group) last.edits = edits;
+    else this.#enqueue({ group, edits }).catch(showRefusal);
+  }
+
+  /** Resolves to the new step's name. With `before`, it goes between `needs` and that step. */
+  async add(kind, needs, { before, work } = {}) {
+    const rewire = ({ step }) => [
+      ...needs.map((need) => ({ op: "disconnect", step: before, need })),
+      { op: "connect", step: before, need: step },
+    ];
+    const edits = [{ op: "add", kind, needs, work }];
+    return (await this.#enqueue({ edits, then: before && rewire })).step;
+  }
+
+  async duplicate(step) {
+    return (await this.#enqueue({ edits: [{ op: "duplicate", step }] })).step;
+  }
+
+  connect(need, step) {
+    return this.#enqueue({ edits: [{ op: "connect", step, need }] });
+  }
+
+  disconnect(need, step) {
+    return this.#enqueue({ edits: [{ op: "disconnect", step, need }] });
+  }
+
+  /** A file that was made for the step, and is named after it, takes the new name too. */
+  async rename(step, to) {
+    await this.settled();
+    const [edits, texts] = [[{ op: "rename", step, to }], {}];
+    const file = this.#ownFile(step);
+    const renamed = (path) => path.replace(/[^/]+(?=\.\w+(:\w+)?$)/, to);
+    const isFree = (path) =>
+      !this.#files.paths.some((each) => each.toLowerCase() === path.toLowerCase());
+    if (file?.match(/[^/]+(?=\.\w+$)/)?.[0] === step && isFree(renamed(file))) {
+      edits.push({ op: "set", step: to, field: "run", text: renamed(this.step(step).work) });
+      Object.assign(texts, { [file]: null, [renamed(file)]: this.#files.text(file) });
+    }
+    return this.#enqueue({ edits, texts });
+  }
+
+  /** A file that was made for the step goes with it. */
+  async delete(step) {
+    await this.settled();
+    const file = this.#ownFile(step);
+    return this.#enqueue({ edits: [{ op: "delete", step }], texts: file ? { [file]: null } : {} });
+  }
+
+  /** The step's file, if it was never saved and no other text names it. */
+  #ownFile(name) {
+    const [files, { file }] = [this.#files, this.step(name) ?? {}];
+    if (!file || files.isStored(file) || !files.paths.includes(file)) return null;
+    const base = file.split("/").at(-1);
+    const imported = new RegExp(`\\b(import|from) +${base.replace(/\.py$|\W/g, "")}\\b`);
+    const others = files.paths.filter((path) => path !== file && path !== files.entry);
+    const isNamed = (text) => text?.includes(base) || imported.test(text ?? "");
+    const steps = this.outline.steps.filter((step) => step.name !== name);
+    const texts = [
+      ...steps.flatMap((step) => Object.values(step.texts)),
+      ...others.filter((path) => files.isEdited(path)).map((path) => files.text(path)),
+    ];
+    return texts.some(isNamed) ? null : file;
+  }
+
+  #enqueue(job) {
+    return new Promise((resolve, reject) => {
+      this.#queue.push({ edits: [], ...job, resolve, reject });
+      this.#working ??= this.#work();
+    });
+  }
+
+  async #work() {
+    while (this.#queue.length) {
+      const [job] = this.#queue;
+      try {
+        const answer = await this.#perform(job);
+        if (!answer) continue;
+        job.resolve(answer);
+      } catch (error) {
+        if (error.isOutage) {
+          await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+          continue;
+        }
+        if (job.edits.length) job.reject(error);
+        else this.error = { line: 1, message: error.message };
+      }
+      this.#queue.shift();
+      redraw();
+    }
+    this.#working = null;
+  }
+
+  /** Returns null if the text changed meanwhile, so that the job must be done again. */
+  async #perform({ edits, group, then, texts }) {
+    const files = this.#files;
+    const { entry, paths } = files;
+    const present = await files.loadedText(entry);
+    const edit = (text, edits) => send("POST", "designer/edit", { text, edits, paths, entry });
+    if (!edits.length) this.#outlined = present;
+    const made = await edit(files.textBefore(group, entry), edits);
+    const { text, outline } = then ? await edit(made.text, then(made)) : made;
+    if (edits.length) {
+      if (files.text(entry) !== present) return null;
+      files.write({ ...texts, ...made.files, [entry]: text }, group);
+      this.#outlined = text;
+    }
+    this.error = outline.error;
+    if (!outline.error) this.outline = outline;
+    return made;
+  }
+}
+
+const groupOf = (step, field) => JSON.stringify([step, field]);
+
+export const showRefusal = (error) => void toast("warn", error.message);
