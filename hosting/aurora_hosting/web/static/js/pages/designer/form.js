@@ -135,8 +135,8 @@ export function formView({ pipeline, files, checks, commands, workflow, choose, 
   return (catalog, step, onEscape) => {
     const fields = fieldsOf(catalog, step);
     const names = new Set(fields.map(({ name }) => name));
-    const mistakes = Map.groupBy(checks.of(step?.name ?? null), ({ field }) =>
-      names.has(field) ? field : null,
+    const mistakes = Map.groupBy(checks.of(step?.name ?? null), (mistake) =>
+      names.has(mistake.field) ? mistake.field : null,
     );
     const draw = (each) => fieldView(each, step, catalog, mistakes.get(each.name) ?? []);
     const isSet = ({ name }) => name !== "mode" && pipeline.textOf(step?.name ?? null, name);

@@ -145,7 +145,7 @@ export class PipelineDraft {
     const files = this.#files;
     const { entry, paths } = files;
     const present = await files.loadedText(entry);
-    const edit = (text, edits) => send("POST", "designer/edit", { text, edits, paths, entry });
+    const edit = (text, all) => send("POST", "designer/edit", { text, edits: all, paths, entry });
     if (!edits.length) this.#outlined = present;
     const made = await edit(files.textBefore(group, entry), edits);
     const { text, outline } = then ? await edit(made.text, then(made)) : made;

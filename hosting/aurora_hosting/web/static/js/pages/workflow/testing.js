@@ -34,9 +34,9 @@ export function testRuns(visit, name, draft, onStarted) {
     return test;
   }
 
-  /** `steps` names the steps of a pipeline, and `only` is the one to offer alone. */
-  function askToTest(steps = [], only = "") {
-    form.only = only;
+  /** `steps` names the steps of a pipeline, and `alone` is the one to offer by itself. */
+  function askToTest(steps = [], alone = "") {
+    form.only = alone;
     const formField = (id, label, hint, refusalOf, control) =>
       field({ id, label, hint, refusal: refusalOf(id) }, (tie) =>
         control({ ...tie, ...bound(form, id) }),
