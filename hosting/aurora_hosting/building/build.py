@@ -79,7 +79,7 @@ def build(
                 wanted_pythons=partial(project.wanted_pythons, syntax, python),
             )
             wheels = wheelhouse.paths(packages.wheels if packages else ())
-            manifest = _write(
+            manifest = archived(
                 destination, project.manifest(packages), selection, wheels, Path(scratch)
             )
             import_warnings = project.import_warnings(manifest, wheels)
@@ -144,7 +144,7 @@ def _lock_warnings(packages: Packages | None) -> tuple[str, ...]:
     return (_LEFT_TO_A_NODE,) if packages and packages.lock is None else ()
 
 
-def _write(
+def archived(
     destination: Path,
     manifest: Manifest,
     selection: Selection,

@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from aurora_hosting.building.pipeline.project import PipelineProject
 
 
-def open_project(path: Path, entry: str) -> "Project | PipelineProject":
+def open_project(path: Path, entry: str, *, is_draft: bool = False) -> "Project | PipelineProject":
     _, file, job = locate(path, parse_entry(entry), listings := Listings())
     if not (file and job.kind == PIPELINE):
         return Project(path, entry, listings)
     from aurora_hosting.building.pipeline.project import PipelineProject  # It imports the actions.
 
-    return PipelineProject(path, file, listings)
+    return PipelineProject(path, file, listings, is_draft=is_draft)

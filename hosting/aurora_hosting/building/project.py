@@ -5,6 +5,7 @@ import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,7 @@ from aurora_hosting.bundles.manifest import Manifest, format_for
 from aurora_hosting.bundles.named_files import SCRIPTS
 from aurora_hosting.bundles.names import normalize
 from aurora_hosting.bundles.package_spec import Packages
-from aurora_hosting.bundles.python_file import InvalidSourceError
+from aurora_hosting.bundles.python_file import InvalidSourceError, PythonFile
 from aurora_hosting.bundles.selection import Selection
 from aurora_hosting.errors import InputError
 from aurora_hosting.packages.credentials import is_packaging_file
@@ -62,6 +63,7 @@ class Project:
             source = self._modules.source(script)
             if package := package_of(script, source.tree):
                 root = root if is_folder or within else package.parent
+                _check_package(script, package, root, is_function=False)
                 self._modules = LocalModules(root, [script.parent, package.parent, root], listings)
             self._declaration = read_declaration(source, job.function, self._modules)
             job = _python_job(script, self._declaration.function, package, root)
@@ -80,12 +82,16 @@ class Project:
         own_name = (path if is_folder else path.parent).name if is_named_by_folder else path.stem
         self.name = self._declaration.name or normalize(own_name)
 
+    @cached_property
+    def reached(self) -> list[PythonFile]:
+        """Return the Python file that runs, and the local modules that it imports."""
+        return self._modules.imported_from(self._python_file) if self._python_file else []
+
     def select(self, include: Sequence[str], withheld: Collection[str] = ()) -> Selection:
         """Select the files of the bundle. A file with a name in `withheld` is never among them."""
         self._selection.withheld = withheld
         self._companions = Companions(self._selection, self._listings)
         selection, file, script = self._selection, self._file, self._python_file
-        self.reached = self._modules.imported_from(script) if script else []
         if file:
             selection.add_file(file)
         if self._pyproject:  # An edit builds the bundle again, and must find the options.
@@ -213,12 +219,16 @@ def refuse_index_passwords(selection: Selection) -> None:
 def _python_job(script: Path, function: str | None, package: Path | None, root: Path) -> Job:
     if package is None:
         return Job(function=function)
-    if not package.is_relative_to(root) or (function and package == root):
+    _check_package(script, package, root, is_function=bool(function))
+    return Job(function=function) if function else module_job(script, package)
+
+
+def _check_package(script: Path, package: Path, root: Path, *, is_function: bool) -> None:
+    if not package.is_relative_to(root) or (is_function and package == root):
         raise InputError(
             f"{script.name} has relative imports, so it needs the package {package}. "
             "Publish the file itself, or the folder that holds the package."
         )
-    return Job(function=function) if function else module_job(script, package)
 
 
 def _add_imports(selection: Selection, modules: LocalModules, script: Path | None) -> None:

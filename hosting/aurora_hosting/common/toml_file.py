@@ -3,12 +3,12 @@
 import json
 import re
 import tomllib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, time
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from aurora_hosting.common.messages import nearest, shown
 from aurora_hosting.common.toml_lines import Key, key_lines
@@ -18,6 +18,23 @@ MAX_BYTES = 16 * 1024**2
 MOST_MISTAKES = 50
 
 _POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
+
+
+class Mistake(NamedTuple):
+    line: int
+    cause: str
+    key: Key = ()
+
+
+class TomlError(InputError):
+    """A file has mistakes. `more` counts those that are not listed."""
+
+    def __init__(self, label: str, mistakes: Sequence[Mistake], more: int = 0) -> None:
+        lines = [*dict.fromkeys(f"{label}, line {one.line}: {one.cause}" for one in mistakes)]
+        if more:
+            lines.append(f"{label} has {more:,} more mistake{'s' * (more > 1)}.")
+        super().__init__("\n".join(lines))
+        self.label, self.mistakes, self.more = label, mistakes, more
 
 
 class TomlFile:
@@ -30,7 +47,7 @@ class TomlFile:
         try:
             self.data: dict[str, Any] = _with_dates_as_text(tomllib.loads(text))
         except ValueError as error:
-            raise InputError(self._syntax_error(str(error))) from None
+            raise TomlError(label, [syntax_mistake(text, error)]) from None
         except RecursionError:
             raise InputError(f"{label} has lists or tables that are nested too deeply.") from None
 
@@ -90,27 +107,26 @@ class TomlFile:
         if not self._mistakes:
             return
         first = self._mistakes[:MOST_MISTAKES]
-        found = sorted({(self.line_of(key), cause) for key, cause in first})
-        lines = [f"{self.label}, line {line}: {cause}" for line, cause in found]
-        if rest := len(self._mistakes) - len(first):
-            lines.append(f"{self.label} has {rest:,} more mistake{'s' * (rest > 1)}.")
-        raise InputError("\n".join(lines))
+        found = [Mistake(self.line_of(key), cause, key) for key, cause in first]
+        found.sort(key=lambda one: (one.line, one.cause))
+        raise TomlError(self.label, found, len(self._mistakes) - len(first))
 
     @cached_property
     def _lines(self) -> dict[Key, int]:
         return key_lines(self.text)
 
-    def _syntax_error(self, message: str) -> str:
-        lines = self.text.rstrip("\n").split("\n")
-        position = _POSITION.search(message)
-        number = min(int(position[1]), len(lines)) if position and position[1] else len(lines)
-        advice = ""
-        if "\\" in lines[number - 1]:
-            advice = r" Write a path with / or in single quotes, as 'C:\jobs'."
-        elif message.startswith("Invalid value"):
-            advice = ' Text needs quotes, as in timeout = "5m".'
-        cause = _POSITION.sub("", message)
-        return f"{self.label}, line {number}: this is not valid TOML. {cause}.{advice}"
+
+def syntax_mistake(text: str, error: ValueError) -> Mistake:
+    """Describe an error of `tomllib`."""
+    lines, message = text.rstrip("\n").split("\n"), str(error)
+    position = _POSITION.search(message)
+    number = min(int(position[1]), len(lines)) if position and position[1] else len(lines)
+    advice = ""
+    if "\\" in lines[number - 1]:
+        advice = r" Write a path with / or in single quotes, as 'C:\jobs'."
+    elif message.startswith("Invalid value"):
+        advice = ' Text needs quotes, as in timeout = "5m".'
+    return Mistake(number, f"this is not valid TOML. {_POSITION.sub('', message)}.{advice}")
 
 
 def _with_dates_as_text(value: Any) -> Any:

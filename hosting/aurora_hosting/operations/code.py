@@ -4,8 +4,10 @@ import glob
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 
+from aurora_hosting.access.scope import all_teams, current_scope
 from aurora_hosting.building.build import source_files
 from aurora_hosting.building.declaration import read_declaration
 from aurora_hosting.building.local_modules import LocalModules
@@ -31,15 +33,17 @@ from aurora_hosting.errors import InputError
 from aurora_hosting.models import Difference, Pulled, VersionInfo
 from aurora_hosting.operations import publishing
 from aurora_hosting.operations.catalog import Catalog, find_version
-from aurora_hosting.operations.changes import edit_workflow, restart_outdated
+from aurora_hosting.operations.changes import edit_workflow, restart_outdated, save
 from aurora_hosting.operations.insight import Insight
 from aurora_hosting.operations.lookup import find_workflow
 from aurora_hosting.operations.preparing import Intent, Publication, prepare
 from aurora_hosting.operations.temp_folder import unnamed_folder
+from aurora_hosting.options.layers import Layer, check_layer
+from aurora_hosting.packages.confinement import confined_to
 from aurora_hosting.pipelines.definition import Pipeline, Step
 from aurora_hosting.store.access.audit import AuditEntry
 from aurora_hosting.store.sql.database import Database
-from aurora_hosting.store.workflows import bundles, versions
+from aurora_hosting.store.workflows import bundles, definitions, versions
 from aurora_hosting.store.workflows.bundles import Progress, StoredBundle
 from aurora_hosting.workflows.changes import Edit
 
@@ -185,8 +189,47 @@ class Code:
             draft = Draft(name, based_on, files, entry, sha256)
             return self._save(self.write_draft(draft, folder), restart)
 
-    def write_draft(self, draft: Draft, folder: Path) -> Pulled:
-        """Write the draft's files into an empty folder, over those of its base version."""
+    def create(self, draft: Draft, *, team: str | None = None, author: str = "") -> Saved:
+        """Publish a draft as a new workflow. Raise StaleError if its name is taken."""
+        if draft.based_on is not None:
+            raise InputError("A new workflow has no base version. Save an edit as its source.")
+        self.check_free(draft.name)
+        # No other code has this source, so a later publish must name the workflow to replace it.
+        by = f" by {author}" * bool(author)
+        source = f"the designer, used{by} at {datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f} UTC"
+        with unnamed_folder() as folder, unnamed_folder() as scratch, confined_to(folder):
+            wanted = publication_of(self.write_draft(draft, folder))
+            wanted = replace(wanted, source=source, intent=Intent(team_flags(team)))
+            try:
+                drafted = publishing.draft(
+                    self._database, prepare(Catalog(self._database), wanted, scratch)
+                )
+                bundle = drafted.prepared.bundle
+                if not drafted.old:
+                    bundles.upload(self._database, bundle.sha256, bundle.path)
+                if drafted.old or not save(self._database, None, drafted.change):
+                    raise _taken(draft.name)
+            except InputError:
+                self.check_free(draft.name)  # Someone may have taken it during the build.
+                raise
+        return Saved(1, True, [], drafted.warnings)
+
+    def check_free(self, name: str) -> None:
+        """Raise StaleError if a workflow has the name. All teams share one set of names."""
+        with all_teams():
+            if definitions.find(self._database, name)[1]:
+                raise _taken(name)
+
+    def write_draft(
+        self,
+        draft: Draft,
+        folder: Path,
+        on_syntax_error: Callable[[InputError], None] | None = None,
+    ) -> Pulled:
+        """Write the draft's files into an empty folder, over those of its base version.
+
+        A syntax error in an edited file is raised, unless `on_syntax_error` takes it.
+        """
         name, files, entry = draft.name, draft.files, (draft.entry or "").strip()
         for file, text in files.items():
             if text and has_markers(text):
@@ -202,11 +245,17 @@ class Code:
             python = find_workflow(self._database, name).options.python
         present = write_edits(folder, pulled.files, files)
         # A build checks only the files that the entry imports.
-        edited = (folder / file for file in files if file.endswith(".py") and file in present)
-        SyntaxCheck().check(map(PythonFile, edited), python)
+        syntax = SyntaxCheck()
+        for file in (file for file, text in files.items() if text and file.endswith(".py")):
+            try:
+                syntax.check([PythonFile(folder / file)], python)
+            except InputError as error:
+                if not on_syntax_error:
+                    raise
+                on_syntax_error(error)
         pulled = replace(pulled, files=present, entry=entry or pulled.entry)
         if (runs := _named_file(pulled.entry)) is not None and runs not in pulled.files:
-            if not entry:
+            if not entry and draft.based_on is not None:
                 raise InputError(f"{runs} is the file that runs, so it cannot be deleted.")
             forms = "FILE, FILE:FUNCTION, --module NAME or --command TEXT"
             cause = f"There is no file {runs!r} to run. Write {forms}."
@@ -263,7 +312,7 @@ class Code:
     def changes(self, pulled: Pulled) -> list[Difference]:
         """Return the changes that were made to the files since they were pulled."""
         pulled = _with_renamed_entry(pulled)
-        folder, include = Path(pulled.folder), _include_patterns(pulled)
+        folder, include = Path(pulled.folder), include_patterns(pulled)
         return self.diff(
             pulled.workflow, folder, pulled.version, entry=pulled.entry, include=include
         )
@@ -306,7 +355,7 @@ class Code:
         """Return the current version's files, merged with your changes to the pulled version."""
         base = self.pull(yours.workflow, folder / "base", yours.version)
         theirs = self.pull(yours.workflow, folder / "theirs")
-        present = source_files(Path(yours.folder), yours.entry, _include_patterns(yours))
+        present = source_files(Path(yours.folder), yours.entry, include_patterns(yours))
         yours = replace(yours, files=list(present))
         files, conflicts = set(theirs.files), []
         for file in sorted({*base.files, *yours.files}):
@@ -331,7 +380,8 @@ class Code:
         return replace(theirs, files=sorted(files), entry=entry)
 
     def _publish(self, pulled: Pulled, restart: bool) -> Saved:
-        with tempfile.TemporaryDirectory(prefix="aurora-") as scratch:
+        confined = confined_to(Path(pulled.folder) if is_confined() else None)
+        with tempfile.TemporaryDirectory(prefix="aurora-") as scratch, confined:
             prepared = prepare(Catalog(self._database), publication_of(pulled), Path(scratch))
             drafted = publishing.draft(self._database, prepared)
             change, _, restarted = publishing.store(self._database, drafted, restart=restart)
@@ -344,8 +394,23 @@ class Code:
 
 
 def publication_of(pulled: Pulled) -> Publication:
-    include, intent = _include_patterns(pulled), Intent(based_on=pulled.version or None)
+    include, intent = include_patterns(pulled), Intent(based_on=pulled.version or None)
     return Publication(Path(pulled.folder), pulled.workflow, pulled.entry, include, intent=intent)
+
+
+def team_flags(team: str | None) -> Layer:
+    """Return the flags that give a new workflow to the team that a user names."""
+    return check_layer({"team": team or None})
+
+
+def is_confined() -> bool:
+    """Return whether the caller is limited to teams, and so may not read this machine's files."""
+    return current_scope().teams is not None
+
+
+def _taken(name: str) -> StaleError:
+    cause = f"The name {name!r} is taken. Choose another."
+    return StaleError(cause, {"name": cause})
 
 
 def _extracted(bundle: Openable, folder: Path) -> dict[str, Path]:
@@ -374,7 +439,7 @@ def _with_renamed_entry(pulled: Pulled) -> Pulled:
     return replace(pulled, entry=f"{file}:{renamed}") if renamed else pulled
 
 
-def _include_patterns(pulled: Pulled) -> list[str]:
+def include_patterns(pulled: Pulled) -> list[str]:
     """Return --include patterns for the pulled files that a build would leave out by default."""
     folder = Path(pulled.folder)
     dropped = set(pulled.files) - source_files(folder, pulled.entry).keys()

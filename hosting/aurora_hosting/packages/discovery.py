@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from aurora_hosting.errors import InputError
+from aurora_hosting.packages.confinement import may_read
 from aurora_hosting.packages.declared import Declared
 from aurora_hosting.packages.pyproject import read_pyproject, read_script
 from aurora_hosting.packages.requirements_txt import read_requirements
@@ -28,6 +29,14 @@ def declared_by_sources(entry: Path, folder: Path | None) -> Declared:
         if declared.has_packages:
             break
     return declared
+
+
+def file_with_packages(entry: Path, folder: Path) -> Path:
+    """Return the file that lists the folder's packages, or else the one that should."""
+    listed = _listing(folder)
+    files = (*(listed[name] for name in _READ if name in listed), entry)
+    usual = listed.get(_READ[-1], folder / _READ[-1])
+    return next((file for file in files if _lists_packages(file, entry)), usual)
 
 
 def unread_declarations(entry: Path, folder: Path) -> Iterator[str]:
@@ -71,7 +80,7 @@ def declared_in(file: Path, entry: Path) -> Declared:
         read_requirements(file, declared)
     # `-e .` means the workflow itself. Its sources are bundled, and building it could run its code.
     for own in {each.path for each in declared.paths if entry.is_relative_to(each.path)}:
-        if (project := own / "pyproject.toml").is_file():
+        if may_read(own) and (project := own / "pyproject.toml").is_file():
             read_pyproject(project, declared)
     declared.paths = [each for each in declared.paths if not entry.is_relative_to(each.path)]
     return declared

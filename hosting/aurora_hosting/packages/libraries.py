@@ -13,6 +13,7 @@ from packaging.utils import parse_wheel_filename
 from aurora_hosting.bundles.package_spec import OWN_DISTRIBUTION, Library
 from aurora_hosting.bundles.selection import Selection
 from aurora_hosting.errors import InputError
+from aurora_hosting.packages.confinement import may_read
 from aurora_hosting.packages.credentials import refuse_credentials
 from aurora_hosting.packages.declared import Declared, LocalPath
 from aurora_hosting.packages.hashes import file_matches
@@ -46,7 +47,7 @@ class Libraries:
         if local.path in self._seen:
             return
         self._seen.add(local.path)
-        if not local.path.exists():
+        if not (may_read(local.path) and local.path.exists()):
             yield from self._from_previous_version(local)
             return
         if local.hashes and not (local.path.is_file() and file_matches(local.path, local.hashes)):

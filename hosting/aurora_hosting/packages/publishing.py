@@ -6,12 +6,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from aurora_hosting.bundles.package_spec import Needs, Packages
+from aurora_hosting.bundles.package_spec import Library, Needs, Packages
 from aurora_hosting.errors import AuroraError, InputError
 from aurora_hosting.packages import embedding
 from aurora_hosting.packages.declared import Declared
-from aurora_hosting.packages.discovery import declared_by_sources, declared_in, unread_declarations
+from aurora_hosting.packages.discovery import (
+    declared_by_sources,
+    declared_in,
+    file_with_packages,
+    unread_declarations,
+)
 from aurora_hosting.packages.hashes import lines_with_hashes
+from aurora_hosting.packages.indexes import OPTIONS
 from aurora_hosting.packages.libraries import Libraries
 from aurora_hosting.packages.locking import resolve
 from aurora_hosting.packages.pins import pins_of
@@ -35,11 +41,42 @@ class Sources:
 
 
 class Publisher:
-    def __init__(self, sources: Sources, previous: Packages | None, wheelhouse: Wheelhouse) -> None:
+    def __init__(
+        self, sources: Sources, previous: Packages | None, wheelhouse: Wheelhouse | None
+    ) -> None:
+        """Without a wheelhouse, it only reads what the sources declare."""
         self._sources = sources
         self._previous = previous or Packages()
         self._wheelhouse = wheelhouse
         self.warnings: list[str] = []
+        self.has_unread_libraries = False
+        try:
+            self._own: Declared | InputError = _declared_by(sources)
+        except InputError as error:
+            self._own = error  # The error is raised later, unless --requirements replaces the file.
+        self._own_fingerprint = _fingerprint(self._own)
+
+    def declared(self) -> Packages | None:
+        """Return the packages without locking them. The last lock is kept while it fits."""
+        packages = self._wanted(None, None)
+        if not (packages.requirements or packages.declared_python or self.has_unread_libraries):
+            return None
+        oldest_python(packages.declared_python)
+        is_same = _for_locking(packages.needs) == _for_locking(self._previous.needs)
+        return replace(packages, lock=self._previous.lock) if is_same else packages
+
+    def place_to_edit(self) -> tuple[Path, tuple[str, ...]]:
+        """Return the folder's file in which an edit changes the packages.
+
+        If the packages came from a file that stayed behind, also return the lines that keep them.
+        """
+        root, previous = self._sources.root, self._previous
+        file = file_with_packages(self._sources.entry, root)
+        if previous.given_over != self._own_fingerprint:
+            return file, ()
+        if (given := root / (previous.given_file or "")).is_file():
+            return given, ()
+        return file, () if file.exists() else _lines_for(previous.needs, self._sources.added)
 
     def packages(
         self,
@@ -54,6 +91,7 @@ class Publisher:
 
         `wanted_pythons` gets the code's requires-python, and returns each --python of its jobs.
         """
+        assert self._wheelhouse
         packages = self._wanted(given, beside)
         required = packages.declared_python
         pythons = [both(python, required) for python in wanted_pythons(required) if python]
@@ -82,11 +120,7 @@ class Publisher:
 
     def _wanted(self, given: Path | None, beside: Path | None) -> Packages:
         root, entry, previous = self._sources.root, self._sources.entry, self._previous
-        try:
-            own: Declared | InputError = _declared_by(self._sources)
-        except InputError as error:
-            own = error  # The error is raised later, unless --requirements replaces the file.
-        fingerprint = _fingerprint(own)
+        own, fingerprint = self._own, self._own_fingerprint
         if given is None and previous.given_over == fingerprint:
             if not (root / (previous.given_file or "")).is_file():
                 return _unlocked(previous.needs, previous.given_file, fingerprint)
@@ -110,18 +144,24 @@ class Publisher:
     def _needs(self, declared: Declared) -> Needs:
         for requirement in self._sources.added:
             declared.require(requirement, self._sources.root, "Aurora")
-        earlier = self._previous.libraries if self._wheelhouse.has_previous else ()
-        libraries = Libraries(self._wheelhouse, earlier, declared.index_options)
-        built = libraries.gather(declared.paths)
-        self.warnings += libraries.warnings
         return Needs(
             requirements=tuple(sorted(declared.requirements)),
             constraints=tuple(sorted(declared.constraints)),
             preferred=tuple(sorted(declared.preferred)),
             declared_python=declared.python,
             index_options=tuple(declared.index_options),
-            libraries=built,
+            libraries=self._libraries(declared),
         )
+
+    def _libraries(self, declared: Declared) -> tuple[Library, ...]:
+        if not self._wheelhouse:
+            self.has_unread_libraries = bool(declared.paths)
+            return ()
+        earlier = self._previous.libraries if self._wheelhouse.has_previous else ()
+        libraries = Libraries(self._wheelhouse, earlier, declared.index_options)
+        built = libraries.gather(declared.paths)
+        self.warnings += libraries.warnings
+        return built
 
     def _locked(
         self, packages: Packages, python: str | None, *, relock: bool, needs_lock: bool
@@ -152,6 +192,15 @@ def _declared_by(sources: Sources) -> Declared:
     for part in sources.parts:
         declared.add(_declared_by(part))
     return declared
+
+
+def _lines_for(needs: Needs, added: Sequence[str]) -> tuple[str, ...]:
+    """Return the lines of a requirements.txt for these needs, without those that Aurora added."""
+    ours = Declared()
+    for requirement in added:
+        ours.require(requirement, Path(), "Aurora")
+    options = (one for one in needs.index_options if one.partition(" ")[0] in OPTIONS)
+    return (*options, *(one for one in needs.requirements if one not in ours.requirements))
 
 
 def _unlocked(needs: Needs, given_file: str | None, given_over: str | None) -> Packages:

@@ -14,6 +14,7 @@ from packaging.utils import canonicalize_name
 from aurora_hosting.errors import InputError
 from aurora_hosting.packages import poetry
 from aurora_hosting.packages.credentials import refuse_credentials
+from aurora_hosting.packages.confinement import check_inside
 from aurora_hosting.packages.declared import Declared, read_text
 from aurora_hosting.packages.requirements_txt import read_requirements
 from aurora_workflows._protocol.script_text import decode
@@ -35,6 +36,7 @@ def read_pyproject(path: Path, declared: Declared, *, only_static: bool = False)
             return
         if "dependencies" in project.get("dynamic", []) and "poetry" not in tools:
             for file in _dynamic_files(tools, path):
+                check_inside(path.parent / file, file, str(path))
                 read_requirements(path.parent / file, declared)
     for lock_file in (path.with_name(name) for name in _LOCK_FILES):
         if lock_file.is_file():

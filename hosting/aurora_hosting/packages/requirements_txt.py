@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
 from aurora_hosting.errors import InputError
+from aurora_hosting.packages.confinement import check_inside
 from aurora_hosting.packages.declared import Declared, read_text
 from aurora_hosting.packages.hashes import check_hash
 from aurora_hosting.packages.indexes import OPTIONS
@@ -46,6 +47,7 @@ def read_requirements(
             )
         elif option in ("--requirement", "--constraint"):
             other = path.parent / value.replace("\\", "/")
+            check_inside(other, value, origin)
             if not other.is_file():
                 raise InputError(f"{origin}: there is no file {other}. Correct the path.")
             if other.resolve() in above or len(above) >= MAX_NESTING:

@@ -4,7 +4,8 @@ import inspect
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, get_args
+from types import GenericAlias
+from typing import Any, NamedTuple, get_args
 
 from aurora_hosting.building.pipeline.placeholder_checks import texts_in
 from aurora_hosting.bundles.job_sources import sql_job
@@ -17,17 +18,29 @@ from aurora_hosting.options.placeholders import placeholders_in
 from aurora_hosting.pipelines.definition import Step
 from aurora_workflows import actions
 
-_ACTIONS = {name: getattr(actions, name) for name in actions.__all__ if name.islower()}
+ACTIONS = {name: getattr(actions, name) for name in actions.__all__ if name.islower()}
 # As steps, these actions run as a SQL file does. Each has its text in this keyword.
 SQL_KEYWORDS = {"sql": "statement", "tsql": "script"}
 _INTERPRETERS = {"shell": ("bash",), "powershell": ("pwsh", "powershell"), "command_line": ("cmd",)}
 # These keywords are read as code, so they may not hold a value from outside.
-_CODE = {"shell": ["script"], "powershell": ["script"], "command_line": ["program", "arguments"]}
+CODE_KEYWORDS = {
+    "shell": ["script"],
+    "powershell": ["script"],
+    "command_line": ["program", "arguments"],
+}
+
+
+class Keyword(NamedTuple):
+    name: str
+    hint: Any  # This is its type.
+    is_required: bool
+    default: Any = None
+    takes_list: bool = False
 
 
 def action_job(name: str) -> Job:
-    if name not in _ACTIONS:
-        hint = nearest(name, _ACTIONS) or f" There are: {', '.join(_ACTIONS)}."
+    if name not in ACTIONS:
+        hint = nearest(name, ACTIONS) or f" There are: {', '.join(ACTIONS)}."
         raise InputError(f"There is no action {name!r}.{hint}")
     interpreters = _INTERPRETERS.get(name, KINDS[ACTION].interpreters)
     return Job(ACTION, function=name, interpreters=interpreters)
@@ -47,11 +60,11 @@ def with_statement(
 
 def check_keywords(file: TomlFile, key: Key, action: str, given: Mapping[str, Any]) -> None:
     """Record the mistakes in `with`, whose key is `key`."""
-    _check_call(file, key, action, _ACTIONS[action], given)
+    _check_call(file, key, action, ACTIONS[action], given)
     if action == "send_mail" and "server" in given:
         server = file.table((*key, "server"), given["server"])
         _check_call(file, (*key, "server"), "server", actions.MailServer, server)
-    for keyword in _CODE.get(action, ()):
+    for keyword in CODE_KEYWORDS.get(action, ()):
         for place, text in texts_in((*key, keyword), given.get(keyword)):
             with file.checking(place):
                 if any(one.root != "day" for one in placeholders_in(text, in_pipeline=True)):
@@ -72,20 +85,28 @@ def secret_paths(value: object, path: Key = ()) -> Iterator[str]:
             yield from secret_paths(item, (*path, key))
 
 
+def keywords_of(function: Any) -> Iterator[Keyword]:
+    """Yield what a step may give to the function, in the order of its signature."""
+    for one in inspect.signature(function).parameters.values():
+        if one.kind is one.VAR_KEYWORD:
+            named = get_args(one.annotation)[0].__annotations__
+            yield from (Keyword(name, hint, is_required=False) for name, hint in named.items())
+        elif one.kind is one.VAR_POSITIONAL:
+            yield Keyword(one.name, GenericAlias(list, one.annotation), False, takes_list=True)
+        else:
+            is_required = one.default is one.empty
+            default = None if is_required else one.default
+            yield Keyword(one.name, one.annotation, is_required, default, one.name == "command")
+
+
 def _check_call(
     file: TomlFile, key: Key, name: str, function: Any, given: Mapping[str, Any]
 ) -> None:
-    names, required = [], []
-    for one in inspect.signature(function).parameters.values():
-        if one.kind is one.VAR_KEYWORD:
-            names += get_args(one.annotation)[0].__annotations__
-            continue
-        names.append(one.name)
-        takes_list = one.kind is one.VAR_POSITIONAL or one.name == "command"
-        if takes_list and not isinstance(given.get(one.name, []), list):
+    keywords = list(keywords_of(function))
+    for one in keywords:
+        if one.takes_list and not isinstance(given.get(one.name, []), list):
             file.refuse((*key, one.name), f"{one.name} must be a list.")
-        if one.default is one.empty and one.kind is not one.VAR_POSITIONAL:
-            required.append(one.name)
-    is_spelled_right = file.known(key, given, names) == given
-    if is_spelled_right and (missing := [each for each in required if each not in given]):
-        file.refuse(key, f"{name} needs {' and '.join(missing)} in `with`.")
+    is_spelled_right = file.known(key, given, [one.name for one in keywords]) == given
+    missing = [one.name for one in keywords if one.is_required and one.name not in given]
+    if is_spelled_right and missing:
+        file.refuse((*key, missing[0]), f"{name} needs {' and '.join(missing)} in `with`.")

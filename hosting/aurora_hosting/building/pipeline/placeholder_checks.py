@@ -15,7 +15,8 @@ from aurora_hosting.pipelines.definition import Step
 from aurora_hosting.pipelines.inputs import passed_on
 from aurora_hosting.triggers.kinds import KINDS as TRIGGER_KINDS
 
-_FILLED = ("command", "approve", "args", "env", "parameters", "with", "for_each")
+# The values of these keys may hold placeholders.
+FILLED = ("command", "approve", "args", "env", "parameters", "with", "for_each")
 _NAME_IN_BRACES = re.compile(r"\{\{ *([A-Za-z]+)([.:+-][\w.:%+-]*)? *\}\}")
 
 
@@ -31,7 +32,7 @@ class PlaceholderChecks:
                 self._file.refuse(key, f"{found.text} has a value only in a step. Move it there.")
 
     def check_step(self, name: str, table: Mapping[str, Any]) -> None:
-        for filled in _FILLED:
+        for filled in FILLED:
             for key, found in self._found(("steps", name, filled), table.get(filled)):
                 if found.root == "item" and (filled == "for_each" or "for_each" not in table):
                     self._file.refuse(key, f"{found.text} needs a for_each that lists the items.")

@@ -33,15 +33,22 @@ _MOST_HINTS = 50
 
 
 class PipelineProject:
-    def __init__(self, path: Path, file: Path, listings: Listings) -> None:
-        """`path` is the pipeline's file or a folder that holds it."""
+    def __init__(
+        self, path: Path, file: Path, listings: Listings, *, is_draft: bool = False
+    ) -> None:
+        """`path` is the pipeline's file or a folder that holds it.
+
+        A draft opens even if it has mistakes. They are then in `read.file`.
+        """
         self._file, self._root = file, path if path.is_dir() else file.parent
         self._scripts: dict[tuple[Path, str | None], Project] = {}
         self._by_step: dict[str, Project] = {}
         self._entries: dict[str, Path] = {}  # These are the files of `run`, by their spelling.
         self._listings = listings
         self._hints_left = _MOST_HINTS
-        self._read = read_pipeline(file, self._with_file)
+        self.read = read_pipeline(file, self._with_file)
+        if not is_draft:
+            self.read.file.finish()
         self._named = {found for step in self._steps for found in self._named_by(step)}
         for named in sorted(self._named):
             if kind_of(named.name):
@@ -55,11 +62,11 @@ class PipelineProject:
         added = tuple({*chain(*kinds, *(part.added for part in parts))})
         self.sources = Sources(self._root, self._root, is_folder, added, parts=parts)
         own_name = self._root.name if stands_for_folder else file.name[: -len(PIPELINE_ENTRY) - 1]
-        self.name = self._read.name or normalize(own_name)
+        self.name = self.read.name or normalize(own_name)
 
     @property
     def _steps(self) -> list[Step]:
-        return list(self._read.pipeline.steps.values())
+        return list(self.read.pipeline.steps.values())
 
     def select(self, include: Sequence[str], withheld: Collection[str] = ()) -> Selection:
         selection = self._selection
@@ -85,11 +92,11 @@ class PipelineProject:
             format=FORMAT,
             name=self.name,
             job=Job(PIPELINE, entry, interpreters=KINDS[PIPELINE].interpreters),
-            parameters=self._read.schema,
-            options=self._read.options,
+            parameters=self.read.schema,
+            options=self.read.options,
             files={},
             packages=packages,
-            pipeline=self._read.pipeline.to_dict(),
+            pipeline=self.read.pipeline.to_dict(),
         )
 
     def settings_left_behind(self) -> list[SettingsFile]:
@@ -114,19 +121,28 @@ class PipelineProject:
         self, syntax: SyntaxCheck, python: str | None, required: str | None
     ) -> list[str | None]:
         """Return the Python that each step asks for. Raise InputError if one could not run."""
-        jobs = [(s.name, s.job, s.options.get("python", python)) for s in self._steps if s.job]
-        for name, job, wanted in jobs:
+        wanted = set()
+        for step in (step for step in self._steps if step.job):
             try:
-                check_python(wanted, required, is_plain=job.is_plain)
-                if script := self._by_step.get(name):
-                    syntax.check(script.reached, both(wanted, required))
+                wanted.add(self.python_of(step, syntax, python, required))
             except InputError as error:
-                raise InputError(f"{self._file}, step {name}: {error}") from None
-        return list({wanted for _, _, wanted in jobs})
+                raise InputError(f"{self._file}, step {step.name}: {error}") from None
+        return list(wanted)
+
+    def python_of(
+        self, step: Step, syntax: SyntaxCheck, python: str | None, required: str | None
+    ) -> str | None:
+        """Return the Python that the step asks for. Raise InputError if it could not run."""
+        assert step.job
+        wanted: str | None = step.options.get("python", python)
+        check_python(wanted, required, is_plain=step.job.is_plain)
+        if script := self._by_step.get(step.name):
+            syntax.check(script.reached, both(wanted, required))
+        return wanted
 
     @property
     def options(self) -> dict[str, Any]:
-        return self._read.options
+        return self.read.options
 
     def import_warnings(self, manifest: Manifest, wheels: Mapping[str, Path]) -> list[str]:
         return import_warnings(self._scripts.values(), manifest, wheels)

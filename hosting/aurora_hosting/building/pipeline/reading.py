@@ -1,4 +1,4 @@
-"""Reads a pipeline's file, and reports all its mistakes at once."""
+"""Reads a pipeline's file, and collects all its mistakes at once."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,6 +25,7 @@ class PipelineFile(NamedTuple):
     options: dict[str, Any]  # These are as `@workflow` would declare them.
     schema: dict[str, Any] | None
     pipeline: Pipeline
+    file: TomlFile  # This holds the mistakes. If there are any, the pipeline must not run.
 
 
 def read_pipeline(path: Path, with_file: WithFile) -> PipelineFile:
@@ -44,8 +45,7 @@ def read_pipeline(path: Path, with_file: WithFile) -> PipelineFile:
         steps.append(StepReader(file, step, table, shared).read(needs[step], with_file))
         placeholders.check_step(step, table)
         placeholders.note_sql(steps[-1])
-    file.finish()
-    return PipelineFile(name, options, placeholders.schema(steps), Pipeline.of(steps))
+    return PipelineFile(name, options, placeholders.schema(steps), Pipeline.of(steps), file)
 
 
 def _top_level(file: TomlFile) -> dict[str, Any]:

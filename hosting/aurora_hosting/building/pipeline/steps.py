@@ -41,7 +41,7 @@ _ORDER = {"needs", "when"}
 _ITEMS = {"for_each", "limit"}
 _LIMITS = {"retries", "retry_delay", "timeout"}
 _OPTIONS = KEYWORDS.keys() - WHOLE_PIPELINE
-_KEYS_OF_KIND = {
+KEYS_OF_KIND = {
     StepKind.RUN: {*_ORDER, *_ITEMS, *_OPTIONS, "skip_on"},
     StepKind.COMMAND: {*_ORDER, *_ITEMS, *_OPTIONS, "skip_on"} - {"parameters", "connection"},
     StepKind.WORKFLOW: {*_ORDER, *_ITEMS, *_LIMITS, "args", "parameters", "skip_on"},
@@ -54,6 +54,12 @@ _ADVICE = {
     StepKind.WORKFLOW: " That workflow runs with its own options.",
     StepKind.ACTION: " The action's keywords go in `with`.",
 }
+
+
+def check_step_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        cause = "cannot name a step. Use up to 100 letters, digits, _ and -."
+        raise InputError(f"{shown(name)} {cause}")
 
 
 def needs_of(file: TomlFile, name: str, table: Mapping[str, Any]) -> list[str]:
@@ -78,9 +84,8 @@ class StepReader:
         self._is_spelled_right = len(self._table) == len(table)
 
     def read(self, needs: list[str], with_file: WithFile) -> Step:
-        if not _NAME.fullmatch(self._name):
-            cause = "cannot name a step. Use up to 100 letters, digits, _ and -."
-            self._file.refuse(self._key, f"{shown(self._name)} {cause}")
+        with self._file.checking(self._key):
+            check_step_name(self._name)
         kind = self._kind()
         self._drop_misplaced_keys(kind)
         options = read_options(self._file, self._key, self._table)
@@ -119,7 +124,7 @@ class StepReader:
             if key in WHOLE_PIPELINE:
                 advice = " To limit the items that run at once, use limit." * (key == "concurrency")
                 cause = f"is for the whole pipeline. Move it above the first table.{advice}"
-            elif kind and key != kind and key not in _KEYS_OF_KIND[kind]:
+            elif kind and key != kind and key not in KEYS_OF_KIND[kind]:
                 cause = f"has no effect on a step with {kind}.{_ADVICE.get(kind, '')}"
             else:
                 continue

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from aurora_hosting.cli.demo.examples import EXAMPLES
+from aurora_hosting.common.examples import EXAMPLES
 from aurora_hosting.errors import InputError
 
 WORKFLOW = "starter/hello.py", "starter/test_hello.py"

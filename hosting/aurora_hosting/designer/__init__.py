@@ -1,0 +1,1 @@
+"""The pipeline designer: its forms, its edits of a pipeline's file, and its starters."""
