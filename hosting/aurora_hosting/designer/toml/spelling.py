@@ -38,8 +38,9 @@ def long_value_text(value: Any, column: int, like: str = "") -> str:
     if isinstance(value, str) and "\n" in value and "\r" not in value:
         is_literal = like.startswith("'") or "\\" in value
         is_literal &= not ("'''" in value or _CONTROL.search(value))
-        # TOML drops the line break after the opening quotes.
-        return tomlkit.string(f"\n{value}", literal=is_literal, multiline=True).as_string()
+        # The dot marks the place of a line break after the opening quotes, which TOML drops.
+        text = tomlkit.string(f".{value}", literal=is_literal, multiline=True).as_string()
+        return text.replace(".", "\n", 1)
     text = value_text(value, like)
     if isinstance(value, list) and len(value) > 1 and column + len(text) > WIDTH:
         return list_on_lines([*map(value_text, value)])
