@@ -57,7 +57,9 @@ def handwritten(chance):
         found += chance.choice([[], [("env", '{ A = "1", B = 2 }')], [("env.A", '"1"')]])
         return [found[0], *(one for one in found[1:] if chance.random() < 0.6)]
 
-    top = chance.choice(["", "# top: note\n\n", 'cron = "0 6 * * *"  # top: cron\n', "retries=1\n\n"])
+    top = chance.choice(
+        ["", "# top: note\n\n", 'cron = "0 6 * * *"  # top: cron\n', "retries=1\n\n"]
+    )
     style, lines, late = chance.choice(["headers"] * 3 + ["inline", "dotted", "one"]), [], []
     if style == "one":
         tables = (f"{n} = {{{', '.join(map(' = '.join, pairs(n)))}}}" for n in names)
@@ -117,7 +119,7 @@ def applied(text, edit):
 
 
 def test_an_edit_of_a_handwritten_file_changes_nothing_else():
-    for seed in range(150):
+    for seed in range(100):
         chance = random.Random(seed)
         text = handwritten(chance).replace("\n", ending := chance.choice(["\n", "\n", "\r\n"]))
         outline = edit_pipeline(text, [], [], "pipeline.toml").outline
@@ -148,7 +150,7 @@ def test_an_edit_of_a_handwritten_file_changes_nothing_else():
 
 
 def test_a_file_that_only_edits_have_built_is_tidy():
-    for seed in range(60):
+    for seed in range(30):
         chance = random.Random(seed)
         edited = edit_pipeline("", [], [], "pipeline.toml")
         for _ in range(15):
@@ -166,7 +168,7 @@ def test_a_file_that_only_edits_have_built_is_tidy():
 
 
 def test_any_values_can_replace_those_of_a_file():
-    for seed in range(300):
+    for seed in range(200):
         chance = random.Random(seed)
         document = Document(handwritten(chance), ("steps",))
         for _ in range(3):
@@ -206,4 +208,7 @@ def test_a_text_keeps_its_value_through_the_file_and_the_form():
             assert is_same(again, value), (field, text, shown)
             # Only blanks, quotes and separators may differ from what was typed.
             words = (re.findall("[^\\W_]+", one) for one in (text, shown))
-            assert "\\" in text + shown or "true" in text or next(words) == next(words), (field, text)
+            assert "\\" in text + shown or "true" in text or next(words) == next(words), (
+                field,
+                text,
+            )

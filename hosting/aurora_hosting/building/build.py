@@ -1,9 +1,10 @@
 """Builds a bundle from a script or a folder, without running any of it."""
 
+import glob
 import os
 import tempfile
 import uuid
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -23,6 +24,7 @@ from aurora_hosting.bundles.package_spec import Packages
 from aurora_hosting.bundles.selection import Selection
 from aurora_hosting.errors import InputError
 from aurora_hosting.options.layers import Layer, check_layer
+from aurora_hosting.packages.confinement import confined_to, is_confined
 from aurora_hosting.packages.publishing import Publisher
 from aurora_hosting.packages.wheelhouse import Wheelhouse
 from aurora_workflows._system.busy_files import retry_while_busy
@@ -54,7 +56,7 @@ def build(
     an error. No file with a name in `withheld` is bundled. `overridden` turns the code's options
     into those that will apply.
     """
-    with _existing(path) as path:
+    with existing(path) as path:
         if _is_built(path):
             if entry or include or requirements or embed is not None or relock:
                 raise InputError(
@@ -68,7 +70,10 @@ def build(
         selection = project.select(include, withheld)
         python = overridden(check_layer({"python": project.options.get("python")})).get("python")
         syntax = SyntaxCheck()
-        with tempfile.TemporaryDirectory(prefix="aurora-", ignore_cleanup_errors=True) as scratch:
+        with (
+            tempfile.TemporaryDirectory(prefix="aurora-", ignore_cleanup_errors=True) as scratch,
+            confined_to(project.sources.root if is_confined() else None),
+        ):
             wheelhouse = Wheelhouse(Path(scratch), previous)
             publisher = Publisher(project.sources, previous_packages, wheelhouse)
             packages = publisher.packages(
@@ -103,7 +108,7 @@ def build(
 
 def default_name(path: Path, entry: str | None = None) -> str:
     """Return the workflow name that `build` would choose, without building the bundle."""
-    with _existing(path) as path:
+    with existing(path) as path:
         return read_manifest(path).name if _is_built(path) else open_project(path, entry or "").name
 
 
@@ -111,21 +116,27 @@ def source_files(
     path: Path, entry: str | None, include: Sequence[str] = (), withheld: Collection[str] = ()
 ) -> dict[str, Path]:
     """Return the files that `build` would include, by their names in the bundle."""
-    with _existing(path) as path:
+    with existing(path) as path:
         selection = open_project(path, entry or "").select(include, withheld)
         return {selection.name(file): file for file in selection.files}
 
 
+def patterns_for(folder: Path, wanted: Iterable[str], selected: Iterable[str]) -> list[str]:
+    """Return --include patterns for the wanted files that a build has not selected by itself."""
+    dropped = set(wanted).difference(selected)
+    return [glob.escape(file) for file in sorted(dropped) if (folder / file).is_file()]
+
+
 def imports_of(script: Path) -> tuple[bool, set[Path]]:
     """Return whether the script declares a @workflow, and the local modules that it imports."""
-    with _existing(script) as script:
+    with existing(script) as script:
         modules = LocalModules(script.parent, [script.parent])
         declaration = read_declaration(modules.source(script), None, modules)
         return declaration.function is not None, set(modules.reach(script))
 
 
 @contextmanager
-def _existing(path: Path) -> Iterator[Path]:
+def existing(path: Path) -> Iterator[Path]:
     # Links are not resolved, so a linked script keeps the link's name and neighbouring files.
     path = Path(os.path.abspath(path))
     try:

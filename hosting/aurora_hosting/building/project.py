@@ -225,8 +225,9 @@ def _python_job(script: Path, function: str | None, package: Path | None, root: 
 
 def _check_package(script: Path, package: Path, root: Path, *, is_function: bool) -> None:
     if not package.is_relative_to(root) or (is_function and package == root):
+        where = package if package == root else f"above {root}"
         raise InputError(
-            f"{script.name} has relative imports, so it needs the package {package}. "
+            f"{script.name} has relative imports, so it needs the package {where}. "
             "Publish the file itself, or the folder that holds the package."
         )
 

@@ -3,11 +3,11 @@
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from aurora_hosting.building.build import archived
+from aurora_hosting.building.build import archived, existing, patterns_for
 from aurora_hosting.building.opening import open_project
 from aurora_hosting.building.pipeline.project import PipelineProject
 from aurora_hosting.building.project import Project
@@ -17,6 +17,7 @@ from aurora_hosting.bundles.package_spec import Packages
 from aurora_hosting.common.toml_file import TomlFile
 from aurora_hosting.errors import InputError
 from aurora_hosting.options.layers import Layer, check_layer
+from aurora_hosting.packages.confinement import confined_to
 from aurora_hosting.packages.publishing import Publisher
 from aurora_hosting.pipelines.definition import Step
 
@@ -49,17 +50,31 @@ class Survey:
 def survey(
     folder: Path,
     entry: str,
-    include: Callable[[], Sequence[str]],
+    files: Sequence[str],
     withheld: Collection[str],
     previous: Packages | None,
     overridden: Callable[[Layer], Layer],
 ) -> Survey:
-    """The arguments are those of `build`."""
-    found, syntax, packages = Survey(), SyntaxCheck(), None
-    try:
+    """The bundle must hold all `files`. The other arguments are those of `build`."""
+    found = Survey()
+    with found.checking(), existing(folder), confined_to(folder):
         project = open_project(folder, entry, is_draft=True)
-    except InputError as error:
-        return Survey([Problem(error)])
+        has_libraries = _check_code(found, project, previous, overridden)
+        if found.manifest and not found.problems:
+            warnings = _check_files(project, found.manifest, files, withheld)
+            # Only a build shows which modules a local library provides.
+            found.warnings += () if has_libraries else warnings
+    return found
+
+
+def _check_code(
+    found: Survey,
+    project: Project | PipelineProject,
+    previous: Packages | None,
+    overridden: Callable[[Layer], Layer],
+) -> bool:
+    """Return whether the code requires local libraries."""
+    syntax, packages = SyntaxCheck(), None
     publisher = Publisher(project.sources, previous, None)
     with found.checking():
         packages = publisher.declared()
@@ -78,20 +93,19 @@ def survey(
             project.wanted_pythons(syntax, python, required)
     with found.checking():
         found.manifest = project.manifest(packages)
-        if not found.problems:
-            warnings = _check_files(project, found.manifest, include(), withheld)
-            found.warnings += () if publisher.has_unread_libraries else warnings
     found.warnings += [*publisher.warnings, *dict.fromkeys(syntax.warnings)]
-    return found
+    return publisher.has_unread_libraries
 
 
 def _check_files(
     project: Project | PipelineProject,
     manifest: Manifest,
-    include: Sequence[str],
+    files: Sequence[str],
     withheld: Collection[str],
 ) -> list[str]:
-    with tempfile.TemporaryDirectory(prefix="aurora-") as scratch:
+    selection = project.select((), withheld)
+    if include := patterns_for(selection.root, files, map(selection.name, selection.files)):
         selection = project.select(include, withheld)
+    with tempfile.TemporaryDirectory(prefix="aurora-") as scratch:
         written = archived(Path(scratch, "bundle"), manifest, selection, {}, Path(scratch))
-    return project.import_warnings(replace(manifest, files=written.files), {})
+    return project.import_warnings(written, {})

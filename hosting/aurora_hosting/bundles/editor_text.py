@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from aurora_hosting.bundles.archive import Openable, read_start
@@ -9,6 +10,8 @@ from aurora_hosting.bundles.differences import LARGEST_SHOWN, marked_encoding
 from aurora_hosting.bundles.names import check_paths
 from aurora_hosting.common.messages import nearest
 from aurora_hosting.errors import InputError, NotFoundError
+
+_MOST_COMPARED = 5_000  # Comparing more lines could take long.
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,22 @@ def content_of(text: str, earlier: bytes) -> bytes:
         text.removeprefix("\ufeff").replace("\r\n", "\n"),
         earlier.decode(encoding, "replace"),
     )
-    has_crlf = before.count("\r\n") * 2 > before.count("\n")
-    return (text.replace("\n", "\r\n") if has_crlf else text).encode(encoding)
+    return _with_line_ends(text, before).encode(encoding)
+
+
+def _with_line_ends(text: str, before: str) -> str:
+    """Each unchanged line ends as it did, and the others end as most lines did."""
+    crlf, total = before.count("\r\n"), before.count("\n")
+    usual = "\r\n" if crlf * 2 > total else "\n"
+    if crlf in (0, total) or total > _MOST_COMPARED:
+        return text.replace("\n", usual)
+    *old, _ = before.split("\n")
+    *new, last = text.split("\n")
+    ended = [line + usual for line in new]
+    matcher = SequenceMatcher(None, [line.removesuffix("\r") for line in old], new)
+    for was, now, size in matcher.get_matching_blocks():
+        ended[now : now + size] = [f"{line}\n" for line in old[was : was + size]]
+    return "".join([*ended, last])
 
 
 def write_edits(folder: Path, present: Iterable[str], edits: Mapping[str, str | None]) -> list[str]:

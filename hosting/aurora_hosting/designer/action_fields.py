@@ -4,8 +4,7 @@ import dataclasses
 import inspect
 from collections.abc import Collection, Iterator, Mapping
 from datetime import timedelta
-from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from aurora_hosting.building.pipeline.action_checks import (
     ACTIONS,
@@ -14,6 +13,7 @@ from aurora_hosting.building.pipeline.action_checks import (
     Keyword,
     keywords_of,
 )
+from aurora_hosting.building.pipeline.keyword_types import alternatives, is_list
 from aurora_hosting.designer import notations
 from aurora_hosting.designer.fields import STEP, Field, Slot
 from aurora_hosting.designer.notations import Commas, Entries, Lines, Notation, OrSecret
@@ -21,10 +21,13 @@ from aurora_hosting.designer.notations import Commas, Entries, Lines, Notation, 
 MORE = "More keywords"
 
 _LONG = {"script", "statement", "text", "html", "body", "input"}
+_FIXED = {"method", "encoding"}  # Nobody takes these from a secret or a placeholder.
 _WORDS = {"url": "URL", "json": "JSON", "html": "HTML", "ca": "CA", "ok": "OK"}
 _LABELS = {
     "ok": "Codes that count as success",
-    "cwd": "Working folder",
+    "cwd": "Working folder of the command",
+    "outside_venv": "Use the machine's Python",
+    "every": "Check every",
     "auth": "User and password",
     "env": "Variables of the command",
     "timeout": "Timeout of the action",
@@ -33,7 +36,7 @@ _LABELS = {
 
 def action_slots(action: str) -> list[Slot]:
     if keyword := SQL_KEYWORDS.get(action):
-        hint = "Write :NAME for a parameter. Parameters and placeholders are bound, never pasted."
+        hint = "Placeholders are bound as values, and never pasted into the text."
         text = Field(f"with.{keyword}", STEP, "SQL", hint, is_multiline=True, required=True)
         lines = Field("with.parameters", STEP, "Parameters", "NAME=VALUE on each line")
         return [
@@ -48,8 +51,8 @@ def action_slots(action: str) -> list[Slot]:
 
 def summary_of(action: str) -> str:
     """Return the first sentence of the action's docstring, without an example in Python."""
-    if action in SQL_KEYWORDS:
-        return "Run SQL that is written in the step, on the database that a secret names."
+    if keyword := SQL_KEYWORDS.get(action):  # A step does not call the function of this name.
+        return f"Run a SQL {keyword} that is written in the step."
     first = (inspect.getdoc(ACTIONS[action]) or "").split("\n")[0].split(". ")[0]
     return first.partition(", as in ")[0].removesuffix(".") + "."
 
@@ -66,7 +69,8 @@ def _slots(table: str, function: Any, code: Collection[str], prefix: str = "") -
             yield from _slots(name, one.hint, (), f"{one.name} ")
             continue
         notation, hint = _notation(one)
-        takes_secret = isinstance(getattr(notation, "item", notation), OrSecret)
+        is_text = isinstance(getattr(notation, "item", notation), OrSecret)
+        is_text &= one.name not in (*code, *_FIXED)
         is_essential = one.is_required or one.takes_list or bool(prefix and one.name != "ca_file")
         field = Field(
             name,
@@ -77,25 +81,25 @@ def _slots(table: str, function: Any, code: Collection[str], prefix: str = "") -
             _choices(one),
             notation.is_multiline,
             one.is_required,
-            picker="secret_value" if takes_secret and one.name not in code else None,
-            takes_placeholders=takes_secret and one.name not in code,
+            picker="secret_value" if is_text and not isinstance(notation, Entries) else None,
+            takes_placeholders=is_text,
         )
         yield Slot(field, notation)
 
 
 def _notation(keyword: Keyword) -> tuple[Notation, str | None]:
     """Return how the keyword is typed, and a hint that says so."""
-    types = _alternatives(keyword.hint)
+    types = alternatives(keyword.hint)
     origins = {get_origin(one) or one: get_args(one) for one in types}
     if Mapping in origins:
         item = notations.ITEM if origins[Mapping][1] is str else notations.JSON_ITEM
-        return Entries(OrSecret(item)), "NAME=VALUE on each line"
-    lists = [inner for origin, inner in origins.items() if _is_list(origin)]
-    if lists and lists[0][0] is int:
+        return Entries(OrSecret(item)), "NAME=VALUE or NAME=secret:SECRET on each line"
+    items = [get_args(one)[0] for one in types if is_list(one)]
+    if items == [int]:
         return Commas(notations.WHOLE_NUMBER), "Numbers, with commas between them"
-    if lists and _is_list(get_origin(lists[0][0])):
+    if items and is_list(items[0]):
         return Lines(notations.JSON_ITEM), 'One on each line, as ["sort", "-u"]'
-    if lists:
+    if items:
         return Lines(OrSecret(notations.ITEM), lambda line: str in types), "One on each line"
     if types == [object]:
         return OrSecret(notations.LONG_JSON), 'As {"text": "Loaded {{day}}"}'
@@ -110,19 +114,10 @@ def _notation(keyword: Keyword) -> tuple[Notation, str | None]:
     return OrSecret(notations.LONG_TEXT if keyword.name in _LONG else notations.TEXT), None
 
 
-def _alternatives(hint: Any) -> list[Any]:
-    is_union = get_origin(hint) in (Union, UnionType)
-    return [one for one in (get_args(hint) if is_union else [hint]) if one is not NoneType]
-
-
-def _is_list(origin: Any) -> bool:
-    is_collection = isinstance(origin, type) and issubclass(origin, Collection)
-    return is_collection and origin not in (str, bytes)
-
-
 def _choices(keyword: Keyword) -> list[tuple[str, str]]:
     if keyword.hint is bool:
-        return [("", "Yes"), ("no", "No")] if keyword.default else [("", "No"), ("yes", "Yes")]
+        usual = notations.BOOLEAN.text(bool(keyword.default))
+        return [("", f"Default ({usual})"), ("yes", "Yes"), ("no", "No")]
     if get_origin(keyword.hint) is Literal:
         return [("", f"Default ({keyword.default})"), *((w, w) for w in get_args(keyword.hint))]
     return []

@@ -10,7 +10,7 @@ from typing import Any
 
 from aurora_hosting.building.pipeline.placeholder_checks import FILLED
 from aurora_hosting.building.pipeline.steps import check_step_name
-from aurora_hosting.bundles.names import is_portable
+from aurora_hosting.bundles.names import check_paths, is_portable
 from aurora_hosting.common.field_errors import FieldError, refused_as
 from aurora_hosting.common.messages import nearest, shown
 from aurora_hosting.common.toml_file import syntax_mistake
@@ -25,7 +25,7 @@ from aurora_hosting.pipelines.definition import MAX_STEPS
 
 LONGEST_TEXT = 1 << 20
 # Each edit reads the whole text. So one request may have fewer edits if the text is long.
-MOST_WORK = 8 << 20
+MOST_WORK = 4 << 20
 MOST_EDITS = 500
 
 _STEPS = ("steps",)
@@ -45,6 +45,8 @@ class Edited:
 def edit_pipeline(text: str, edits: Sequence[Edit], paths: Collection[str], entry: str) -> Edited:
     """Apply all edits, or raise InputError. `paths` are the files of the draft."""
     _check_size(text, len(edits))
+    check_paths([entry])
+    paths = [path for path in paths if is_portable(path)]
     mark, body = _MARK * text.startswith(_MARK), text.removeprefix(_MARK)
     try:
         document = Document(body, _STEPS)
@@ -243,7 +245,7 @@ def _renamed(table: Any, old: str, new: str) -> Any:
         if key == "needs":
             return inside(value, lambda need: new if need == old else need)
         return (
-            inside(value, lambda text: with_step_renamed(text, old, new))
+            inside(value, lambda text: _with_step_renamed(text, old, new))
             if key in FILLED
             else value
         )
@@ -251,7 +253,7 @@ def _renamed(table: Any, old: str, new: str) -> Any:
     return {k: renamed(k, v) for k, v in table.items()} if isinstance(table, dict) else table
 
 
-def with_step_renamed(text: str, old: str, new: str) -> str:
+def _with_step_renamed(text: str, old: str, new: str) -> str:
     """Return the text with the new name in each `{{steps.NAME.result}}`."""
     placeholder = rf"(\{{\{{ *steps\.){re.escape(old)}(?=(\.[\w-]+)* *\}}\}})"
     return re.sub(placeholder, lambda found: found[1] + new, text) if "{{" in text else text

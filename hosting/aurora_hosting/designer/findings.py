@@ -10,8 +10,10 @@ from pathlib import Path
 from aurora_hosting.common.toml_file import TomlError, TomlFile
 from aurora_hosting.common.toml_lines import Key
 from aurora_hosting.designer.fields import Field
-from aurora_hosting.designer.forms import PIPELINE, forms
+from aurora_hosting.designer.forms import PIPELINE, Form, forms
+from aurora_hosting.designer.notations import Entries
 from aurora_hosting.designer.outline import file_of, form_of, steps_in
+from aurora_hosting.designer.toml.data import MISSING, value_at
 from aurora_hosting.errors import AuroraError
 from aurora_hosting.options.declarations import KEYWORDS
 
@@ -57,8 +59,6 @@ class Locator:
         self._entry = file and self._name(file.label)
         self._steps = steps_in(file.data) if file else {}
         self._place = re.compile(rf"{re.escape(self._folder + os.sep)}(.+?), line (\d+)")
-        above = (re.escape(str(one)) for one in folder.parents if one != one.parent)
-        self._above = re.compile(rf"(?<![\w/\\'\"])({'|'.join(above)})(?![\w/\\-])")
 
     def mistakes_of(self, error: AuroraError, step: str | None = None) -> list[Mistake]:
         start: Key = ("steps", step) if step else ()
@@ -69,8 +69,8 @@ class Locator:
             return [self.at((*start, *name.split(".", 1)), cause) for name, cause in fields.items()]
         if isinstance(error, TomlError):
             return [self.at(start, line) for line in str(error).split("\n")]
-        # The checks of a schedule name their option as a flag.
-        flag = re.match(r"--([a-z-]+) ", str(error))
+        # The checks of a schedule name their option at the start of the message.
+        flag = re.match(r"(?:--|@workflow\()([a-z-]+)[ =]", str(error))
         option = flag[1].replace("-", "_") if flag else None
         return [self.at((*start, option) if option in KEYWORDS else start, str(error))]
 
@@ -78,7 +78,7 @@ class Locator:
         """Return the mistake at this key of the pipeline's file, or in the file that it names."""
         step = str(key[1]) if key[:1] == ("steps",) and len(key) > 1 else None
         name = self._field(step, key[2:] if step is not None else key)
-        file, line = None, None
+        file, line, cause = None, None, self._for_form(step, key, name) or cause
         if place := self._place.search(cause):
             file, line = place[1].replace(os.sep, "/"), int(place[2])
             cause = cause.removeprefix("run is wrong. ")
@@ -89,7 +89,6 @@ class Locator:
     def cleaned(self, message: str) -> str:
         message = message.replace(self._folder + os.sep, "")
         message = message.replace(self._folder, "the workflow's folder")
-        message = self._above.sub("a folder above it", message)
         return message.encode(errors="backslashreplace").decode()
 
     def listed(self, mistakes: Iterable[Mistake]) -> list[Mistake]:
@@ -105,6 +104,24 @@ class Locator:
         once = [one for one in found if one.field or (one.step, one.message) not in placed]
         return sorted(once, key=lambda one: not one.blocks_saving)[:MOST_LISTED]
 
+    def _for_form(self, step: str | None, key: Key, field: str | None) -> str | None:
+        """Return other words for a mistake whose own message only helps someone who writes TOML."""
+        value = value_at(self._file.data, key) if self._file else None
+        if key == ("steps",) and value in (MISSING, {}):
+            return "The pipeline has no steps yet. Add one."
+        slot = self._form(step).get(field or "")
+        is_whole = field == ".".join(map(str, key[2:] if step is not None else key))
+        if not (slot and is_whole and isinstance(value, str)):
+            return None
+        if not value.strip():
+            return f"{slot.field.label} is empty. Fill it in."
+        if isinstance(slot.notation, Entries):
+            return f"{slot.field.label} needs NAME=VALUE on each line, and each name only once."
+        return None
+
+    def _form(self, step: str | None) -> Form:
+        return forms()[PIPELINE if step is None else form_of(self._steps.get(step, {}))]
+
     def _steps_that_run(self, file: str) -> list[str]:
         works = ((name, table.get("run")) for name, table in self._steps.items())
         return [
@@ -119,9 +136,8 @@ class Locator:
     def _field(self, step: str | None, key: Key) -> str | None:
         if not key or (step is None and key == ("steps",)):
             return None
-        form = forms()[PIPELINE if step is None else form_of(self._steps.get(step, {}))]
         declared = (one.name for one in self._declared.get(step or "", ()))
-        return _field_at(key, [*form, *declared])
+        return _field_at(key, [*self._form(step), *declared])
 
 
 def _field_at(key: Key, fields: Collection[str]) -> str:

@@ -19,7 +19,7 @@ from aurora_workflows._protocol.storable import UNSTORABLE
 SECRET = "secret:"
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-_ESCAPED_SECRET = re.compile(rf"\\*{SECRET}")
+_ESCAPED_SECRET = re.compile(rf"\\*\s*{SECRET}")
 _BOOLEANS = {"yes": True, "true": True, "no": False, "false": False}
 _DEEPEST = 50
 
@@ -95,9 +95,11 @@ class OrSecret(Notation):
         return "\\" + text if _ESCAPED_SECRET.match(text) else text
 
     def value(self, text: str, old: Any) -> Any:
-        if text.startswith(SECRET):
-            return {"secret": text.removeprefix(SECRET).strip()}
-        return self.inner.value(text[1:] if _ESCAPED_SECRET.match(text) else text, old)
+        name = text.strip().removeprefix(SECRET).strip()
+        if text.strip().startswith(SECRET) and name.isprintable():
+            return {"secret": name}
+        is_escaped = text.startswith("\\") and _ESCAPED_SECRET.match(text)
+        return self.inner.value(text[1:] if is_escaped else text, old)
 
 
 class Item(Notation):
@@ -130,7 +132,7 @@ class Lines(Notation):
     def text(self, value: Any) -> str:
         if isinstance(value, list):
             return "\n".join(map(self.item.text, value))
-        return plain_text(value)
+        return value if isinstance(value, str) else self.item.text(value)
 
     def value(self, text: str, old: Any) -> Any:
         lines = self._split(text)
@@ -200,7 +202,7 @@ class Entries(Notation):
         return f"{written}={'' if value == '' else self.item.text(value)}"
 
     def _entry(self, line: str) -> tuple[str, Any]:
-        if not (found := re.fullmatch(r'("(?:\\.|[^"\\])*"|[^=]+?)\s*=\s*(.*)', line)):
+        if not (found := re.fullmatch(r'("(?:\\.|[^"\\])*"\s*|[^=]+)=\s*(.*)', line)):
             return "", MISSING
         return ITEM.value(found[1], MISSING), found[2] and self.item.value(found[2], MISSING)
 

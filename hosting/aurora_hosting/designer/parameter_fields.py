@@ -7,8 +7,13 @@ from aurora_hosting.designer.action_fields import label_of
 from aurora_hosting.designer.fields import STEP, Field
 from aurora_hosting.designer.notations import JSON
 from aurora_hosting.parameters.checks import Schema, expected
+from aurora_hosting.parameters.choices import choices_of, main_rule
 
-_EXAMPLES = {"array": ', as ["a", "b"]', "object": ', as {"a": 1}'}
+_EXAMPLES = {
+    "string": '. Put a number in quotes, as "7".',
+    "array": ', as ["a", "b"]',
+    "object": ', as {"a": 1}',
+}
 
 
 def parameter_fields(schema: Schema | None, given: Mapping[str, Any]) -> list[Field]:
@@ -21,19 +26,16 @@ def parameter_fields(schema: Schema | None, given: Mapping[str, Any]) -> list[Fi
 
 
 def _field(name: str, rule: Schema, usual: Any, is_required: bool) -> Field:
-    others = [one for one in rule.get("anyOf", [rule]) if one.get("type") != "null"]
-    main = others[0] if len(others) == 1 else {}
-    values = [True, False] if main.get("type") == "boolean" else main.get("enum", [])
-    texts = [JSON.text(value) for value in values if value is not None]
-    choices = list(zip(texts, main.get("x-names", texts), strict=False))
+    main = main_rule(rule)
+    choices = [(text, label) for text, label in choices_of(main, JSON.text) if text != "null"]
     placeholder = None if usual is None else JSON.text(usual)
     unset = "" if is_required else f"Default ({placeholder})" if placeholder else "Default"
-    wanted = expected(rule) + _EXAMPLES.get(str(main.get("type")), "")
+    wanted = expected(rule) + _EXAMPLES.get(str(main.get("format") or main.get("type")), "")
     return Field(
         f"parameters.{name}",
         STEP,
         label_of(name),
-        wanted[:1].upper() + wanted[1:],
+        None if choices else wanted[:1].upper() + wanted[1:],
         placeholder,
         [("", unset), *choices] if choices else [],
         required=is_required,

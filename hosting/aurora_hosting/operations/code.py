@@ -1,14 +1,13 @@
 """Lists, compares, downloads and edits the versions of a workflow's code."""
 
-import glob
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from aurora_hosting.access.scope import all_teams, current_scope
-from aurora_hosting.building.build import source_files
+from aurora_hosting.access.scope import all_teams
+from aurora_hosting.building.build import patterns_for, source_files
 from aurora_hosting.building.declaration import read_declaration
 from aurora_hosting.building.local_modules import LocalModules
 from aurora_hosting.building.syntax import SyntaxCheck
@@ -39,12 +38,12 @@ from aurora_hosting.operations.lookup import find_workflow
 from aurora_hosting.operations.preparing import Intent, Publication, prepare
 from aurora_hosting.operations.temp_folder import unnamed_folder
 from aurora_hosting.options.layers import Layer, check_layer
-from aurora_hosting.packages.confinement import confined_to
 from aurora_hosting.pipelines.definition import Pipeline, Step
 from aurora_hosting.store.access.audit import AuditEntry
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.workflows import bundles, definitions, versions
 from aurora_hosting.store.workflows.bundles import Progress, StoredBundle
+from aurora_hosting.store.workflows.versions import Version
 from aurora_hosting.workflows.changes import Edit
 
 
@@ -136,10 +135,7 @@ class Code:
         with tempfile.TemporaryDirectory(prefix="aurora-") as scratch:
             bundle = Path(scratch, f"{wanted.number}{SUFFIX}")
             bundles.download(self._database, wanted.sha256, bundle, on_progress)
-            manifest = extract_sources(bundle, Path(folder), as_saved=True)
-        entry = text_of_job(manifest.job)
-        files = list(manifest.files)
-        return Pulled(workflow.name, wanted.number, str(folder), entry, files, wanted.sha256)
+            return _pulled(workflow.name, wanted, bundle, Path(folder))
 
     def download(self, name: str, file: Path, version: int | None = None) -> str:
         """Write a version's bundle, wheels included, and return the workflow's name."""
@@ -196,8 +192,8 @@ class Code:
         self.check_free(draft.name)
         # No other code has this source, so a later publish must name the workflow to replace it.
         by = f" by {author}" * bool(author)
-        source = f"the designer, used{by} at {datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f} UTC"
-        with unnamed_folder() as folder, unnamed_folder() as scratch, confined_to(folder):
+        source = f"a design{by} at {datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f} UTC"
+        with unnamed_folder() as folder, unnamed_folder() as scratch:
             wanted = publication_of(self.write_draft(draft, folder))
             wanted = replace(wanted, source=source, intent=Intent(team_flags(team)))
             try:
@@ -241,8 +237,13 @@ class Code:
             pulled, python = Pulled(name, 0, str(folder), entry, [], ""), None
         else:
             self._check_base(name, draft.based_on, draft.sha256)
-            pulled = self.pull(name, folder, draft.based_on)
-            python = find_workflow(self._database, name).options.python
+            workflow = find_workflow(self._database, name)
+            base, python = (
+                find_version(self._database, workflow, draft.based_on),
+                workflow.options.python,
+            )
+            # This fetches no wheels. A draft is written after each pause in typing.
+            pulled = _pulled(workflow.name, base, StoredBundle(self._database, base.sha256), folder)
         present = write_edits(folder, pulled.files, files)
         # A build checks only the files that the entry imports.
         syntax = SyntaxCheck()
@@ -312,7 +313,7 @@ class Code:
     def changes(self, pulled: Pulled) -> list[Difference]:
         """Return the changes that were made to the files since they were pulled."""
         pulled = _with_renamed_entry(pulled)
-        folder, include = Path(pulled.folder), include_patterns(pulled)
+        folder, include = Path(pulled.folder), _include_patterns(pulled)
         return self.diff(
             pulled.workflow, folder, pulled.version, entry=pulled.entry, include=include
         )
@@ -355,7 +356,7 @@ class Code:
         """Return the current version's files, merged with your changes to the pulled version."""
         base = self.pull(yours.workflow, folder / "base", yours.version)
         theirs = self.pull(yours.workflow, folder / "theirs")
-        present = source_files(Path(yours.folder), yours.entry, include_patterns(yours))
+        present = source_files(Path(yours.folder), yours.entry, _include_patterns(yours))
         yours = replace(yours, files=list(present))
         files, conflicts = set(theirs.files), []
         for file in sorted({*base.files, *yours.files}):
@@ -380,8 +381,7 @@ class Code:
         return replace(theirs, files=sorted(files), entry=entry)
 
     def _publish(self, pulled: Pulled, restart: bool) -> Saved:
-        confined = confined_to(Path(pulled.folder) if is_confined() else None)
-        with tempfile.TemporaryDirectory(prefix="aurora-") as scratch, confined:
+        with tempfile.TemporaryDirectory(prefix="aurora-") as scratch:
             prepared = prepare(Catalog(self._database), publication_of(pulled), Path(scratch))
             drafted = publishing.draft(self._database, prepared)
             change, _, restarted = publishing.store(self._database, drafted, restart=restart)
@@ -394,7 +394,7 @@ class Code:
 
 
 def publication_of(pulled: Pulled) -> Publication:
-    include, intent = include_patterns(pulled), Intent(based_on=pulled.version or None)
+    include, intent = _include_patterns(pulled), Intent(based_on=pulled.version or None)
     return Publication(Path(pulled.folder), pulled.workflow, pulled.entry, include, intent=intent)
 
 
@@ -403,14 +403,15 @@ def team_flags(team: str | None) -> Layer:
     return check_layer({"team": team or None})
 
 
-def is_confined() -> bool:
-    """Return whether the caller is limited to teams, and so may not read this machine's files."""
-    return current_scope().teams is not None
-
-
 def _taken(name: str) -> StaleError:
     cause = f"The name {name!r} is taken. Choose another."
     return StaleError(cause, {"name": cause})
+
+
+def _pulled(name: str, version: Version, bundle: Openable, folder: Path) -> Pulled:
+    manifest = extract_sources(bundle, folder, as_saved=True)
+    entry, files = text_of_job(manifest.job), list(manifest.files)
+    return Pulled(name, version.number, str(folder), entry, files, version.sha256)
 
 
 def _extracted(bundle: Openable, folder: Path) -> dict[str, Path]:
@@ -439,8 +440,7 @@ def _with_renamed_entry(pulled: Pulled) -> Pulled:
     return replace(pulled, entry=f"{file}:{renamed}") if renamed else pulled
 
 
-def include_patterns(pulled: Pulled) -> list[str]:
+def _include_patterns(pulled: Pulled) -> list[str]:
     """Return --include patterns for the pulled files that a build would leave out by default."""
     folder = Path(pulled.folder)
-    dropped = set(pulled.files) - source_files(folder, pulled.entry).keys()
-    return [glob.escape(file) for file in sorted(dropped) if (folder / file).is_file()]
+    return patterns_for(folder, pulled.files, source_files(folder, pulled.entry))

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
+from aurora_hosting.access.scope import current_scope
 from aurora_hosting.errors import InputError
 
 _folder: ContextVar[Path | None] = ContextVar("confined_to", default=None)
@@ -13,6 +14,11 @@ _folder: ContextVar[Path | None] = ContextVar("confined_to", default=None)
 
 class OutsideError(InputError):
     """A list of packages names a file that is not among the workflow's own."""
+
+
+def is_confined() -> bool:
+    """Return whether the caller is limited to teams, and so may not read this machine's files."""
+    return current_scope().teams is not None
 
 
 @contextmanager

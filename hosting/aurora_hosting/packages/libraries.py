@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from email.parser import HeaderParser
 from pathlib import Path
@@ -13,7 +13,7 @@ from packaging.utils import parse_wheel_filename
 from aurora_hosting.bundles.package_spec import OWN_DISTRIBUTION, Library
 from aurora_hosting.bundles.selection import Selection
 from aurora_hosting.errors import InputError
-from aurora_hosting.packages.confinement import may_read
+from aurora_hosting.packages.confinement import check_inside, may_read
 from aurora_hosting.packages.credentials import refuse_credentials
 from aurora_hosting.packages.declared import Declared, LocalPath
 from aurora_hosting.packages.hashes import file_matches
@@ -22,6 +22,25 @@ from aurora_hosting.packages.wheelhouse import Wheelhouse
 
 _FOR_LOCKING = ("Metadata-Version", "Name", "Version", "Requires-Dist", "Provides-Extra")
 _NESTED = " > "
+
+
+def check_libraries(paths: Sequence[LocalPath], earlier: Sequence[Library]) -> None:
+    """Raise InputError if a library is neither here nor in the previous version."""
+    for local in (local for local in paths if not _exists(local)):
+        _check_kept(local, [library.source for library in earlier])
+
+
+def _exists(local: LocalPath) -> bool:
+    return may_read(local.path) and local.path.exists()
+
+
+def _check_kept(local: LocalPath, earlier: Collection[str]) -> None:
+    if local.source not in earlier:
+        check_inside(local.path, local.source, local.origin)
+        raise InputError(
+            f"{local.origin}: {local.path} does not exist. Correct the path, or require the "
+            "package by its name and version."
+        )
 
 
 class Libraries:
@@ -47,7 +66,7 @@ class Libraries:
         if local.path in self._seen:
             return
         self._seen.add(local.path)
-        if not (may_read(local.path) and local.path.exists()):
+        if not _exists(local):
             yield from self._from_previous_version(local)
             return
         if local.hashes and not (local.path.is_file() and file_matches(local.path, local.hashes)):
@@ -65,11 +84,7 @@ class Libraries:
 
     def _from_previous_version(self, local: LocalPath) -> Iterator[Library]:
         """Yield the previous version's wheels for a library whose path does not exist here."""
-        if local.source not in self._earlier:
-            raise InputError(
-                f"{local.origin}: {local.path} does not exist. Correct the path, or require the "
-                "package by its name and version."
-            )
+        _check_kept(local, self._earlier)
         library = self._earlier[local.source]
         self.warnings.append(f"{local.source} is not here, so {library.wheel.name} is kept.")
         yield _with_requirement(library, local)

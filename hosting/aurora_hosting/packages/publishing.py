@@ -18,7 +18,7 @@ from aurora_hosting.packages.discovery import (
 )
 from aurora_hosting.packages.hashes import lines_with_hashes
 from aurora_hosting.packages.indexes import OPTIONS
-from aurora_hosting.packages.libraries import Libraries
+from aurora_hosting.packages.libraries import Libraries, check_libraries
 from aurora_hosting.packages.locking import resolve
 from aurora_hosting.packages.pins import pins_of
 from aurora_hosting.packages.platforms import parse_platforms
@@ -155,6 +155,7 @@ class Publisher:
 
     def _libraries(self, declared: Declared) -> tuple[Library, ...]:
         if not self._wheelhouse:
+            check_libraries(declared.paths, self._previous.libraries)
             self.has_unread_libraries = bool(declared.paths)
             return ()
         earlier = self._previous.libraries if self._wheelhouse.has_previous else ()

@@ -13,8 +13,8 @@ from packaging.utils import canonicalize_name
 
 from aurora_hosting.errors import InputError
 from aurora_hosting.packages import poetry
-from aurora_hosting.packages.credentials import refuse_credentials
 from aurora_hosting.packages.confinement import check_inside
+from aurora_hosting.packages.credentials import refuse_credentials
 from aurora_hosting.packages.declared import Declared, read_text
 from aurora_hosting.packages.requirements_txt import read_requirements
 from aurora_workflows._protocol.script_text import decode

@@ -10,6 +10,7 @@ from aurora_hosting.common.field_errors import Checks
 from aurora_hosting.errors import InputError
 from aurora_hosting.models import Workflow
 from aurora_hosting.parameters.checks import Schema, check_parameters, expected
+from aurora_hosting.parameters.choices import choices_of, main_rule
 from aurora_hosting.parameters.typed_text import Text, parse_assignment_lines, quoted
 
 
@@ -31,12 +32,8 @@ def parameter_fields(workflow: Workflow) -> list[ParameterField]:
 
 def _field(workflow: Workflow, schema: Schema, name: str) -> ParameterField:
     rule = schema["properties"][name]
-    others = [choice for choice in rule.get("anyOf", [rule]) if choice.get("type") != "null"]
-    main = others[0] if len(others) == 1 else {}
-    choices = None
-    if values := [True, False] if main.get("type") == "boolean" else main.get("enum"):
-        texts = [value if isinstance(value, str) else json.dumps(value) for value in values]
-        choices = list(zip(texts, main.get("x-names", texts), strict=False))
+    main = main_rule(rule)
+    if choices := choices_of(main, lambda one: one if isinstance(one, str) else json.dumps(one)):
         choices += [("null", "null")] if main is not rule else []
     has_usual = name in workflow.parameters or "default" in rule
     usual = workflow.parameters.get(name, rule.get("default"))
@@ -46,7 +43,7 @@ def _field(workflow: Workflow, schema: Schema, name: str) -> ParameterField:
         format=main.get("format") or main.get("type"),
         required=name in schema.get("required", ()) and not has_usual,
         usual=parameter_text(schema, name, usual) if has_usual else None,
-        choices=choices,
+        choices=choices or None,
         may_be_empty=_reads_as(schema, name, "", ""),
     )
 

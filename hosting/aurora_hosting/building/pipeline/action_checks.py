@@ -3,10 +3,11 @@
 import inspect
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from types import GenericAlias
 from typing import Any, NamedTuple, get_args
 
+from aurora_hosting.building.pipeline.keyword_types import unmet_type
 from aurora_hosting.building.pipeline.placeholder_checks import texts_in
 from aurora_hosting.bundles.job_sources import sql_job
 from aurora_hosting.bundles.jobs import ACTION, KINDS, Job
@@ -53,7 +54,8 @@ def with_statement(
     keyword = SQL_KEYWORDS[action]
     text = file.known(key, given, (keyword, "parameters")).get(keyword)
     if not (isinstance(text, str) and text.strip()):
-        raise InputError(f"{action} needs {keyword} in `with`, as text in quotes.")
+        file.refuse((*key, keyword), f"{action} needs {keyword} in `with`, as text in quotes.")
+        text = ""
     parameters = file.table((*key, "parameters"), given.get("parameters", {}))
     return replace(step, job=sql_job("", text), statement=text, parameters=parameters)
 
@@ -104,9 +106,14 @@ def _check_call(
 ) -> None:
     keywords = list(keywords_of(function))
     for one in keywords:
-        if one.takes_list and not isinstance(given.get(one.name, []), list):
+        if one.name not in given or is_dataclass(one.hint):
+            continue
+        if one.takes_list and not isinstance(given[one.name], list):
             file.refuse((*key, one.name), f"{one.name} must be a list.")
+        elif wanted := unmet_type(one.hint, given[one.name]):
+            file.refuse((*key, one.name), f"{one.name} must be {wanted}.")
     is_spelled_right = file.known(key, given, [one.name for one in keywords]) == given
     missing = [one.name for one in keywords if one.is_required and one.name not in given]
     if is_spelled_right and missing:
-        file.refuse((*key, missing[0]), f"{name} needs {' and '.join(missing)} in `with`.")
+        named = " and ".join(filter(None, [", ".join(missing[:-1]), missing[-1]]))
+        file.refuse((*key, missing[0]), f"{name} needs {named} in `with`.")

@@ -134,7 +134,9 @@ class StepReader:
     def _with_work(self, step: Step, given: object, with_file: WithFile) -> Step:
         if step.kind == StepKind.SLEEP:
             return replace(step, seconds=parse_duration(values.text(given)))
-        if not isinstance(given, str) or not given.strip():
+        if isinstance(given, str) and not given.strip():
+            raise InputError("It is empty. Fill it in.")
+        if not isinstance(given, str):
             raise InputError(f"It must be text in quotes, and it is {shown(given)}.")
         if step.kind == StepKind.COMMAND:
             return replace(step, job=command_job(given))

@@ -170,24 +170,26 @@ class _Changes:
                 at = self._layout.span(lines[0].part)[0]
             self._sections.append((at, section_text(key, {name: table[name] for name in names})))
             return
-        order = {name: place for place, name in enumerate(table)}
-        for name in names:
-            earlier = (
-                one for one in own if order.get(str(one.part.key[len(key)]), -1) < order[name]
-            )
-            self._add_line((*key, name), table[name], [*earlier], header or next(iter(own), None))
+        last_of = {one.part.key[len(key)]: one for one in own}
+        before, new = header, set(names)
+        for name, value in table.items():
+            if name in new:
+                self._add_line((*key, name), value, before, next(iter(own), None))
+            elif (line := last_of.get(name)) and (
+                not before or before.part.start < line.part.start
+            ):
+                before = line
 
-    def _add_line(self, key: Key, value: Any, earlier: list[Line], first: Line | None) -> None:
+    def _add_line(self, key: Key, value: Any, before: Line | None, first: Line | None) -> None:
+        """Add the value below the line `before`, or else above the table's `first` line."""
         layout = self._layout
-        if line := earlier[-1] if earlier else first:
-            section, indent = line.section, indent_at(self._text, line.part.start)
-            is_below = bool(earlier) or line.is_header
-            at = layout.span(line.part)[1] if is_below else layout.start_with_comments(line.part)
+        if line := before or first:
+            section, at = line.section, layout.span(line.part)[bool(before)]
+            indent = indent_at(self._text, (first if line.is_header and first else line).part.start)
         else:  # The top level has no key yet.
-            section, indent = layout.top, ""
-            at = (
-                layout.start_with_comments(layout.headers[0]) if layout.headers else len(self._text)
-            )
+            section, indent, at = layout.top, "", len(self._text)
+            if layout.headers:
+                at = layout.start_with_comments(layout.headers[0])
             self._sections.append((at, ""))
         text = "".join(lines_for(key[len(section.key) :], value, indent))
         self._written.append(Splice(at, at, text))
@@ -215,8 +217,7 @@ class _Changes:
             at = layout.span(part)[1]
             self._written.append(Splice(at, at, f"{start} = {value_text(value)}\n"))
             return True
-        is_last = name == names[-1] or not before
-        last = (layout.under(key) if is_last or not before else before)[-1]
+        last = (before if before and name != names[-1] else layout.under(key))[-1]
         at = len(self._text) if last.section is layout.top else layout.end_of_section(last.section)
         self._sections.append((at, section_text((*key, name), value)))
         return True

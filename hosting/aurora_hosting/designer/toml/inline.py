@@ -1,5 +1,6 @@
 """Rewrites one value. In a list or an inline table, the other items stay as they were written."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import pairwise, zip_longest
@@ -81,14 +82,23 @@ def _table_items(text: str, part: Part, old: Table, new: Table) -> list[_Item]:
             kept[key] = _Item(changed_value(text, inner, value_at(old, key), value), place)
     dotted = {key[:length] for key in kept for length in range(1, len(key))}
 
-    def added(start: Key, table: Table) -> Iterator[_Item]:
+    last: Key | None = None
+
+    def added(start: Key, table: Table) -> Iterator[tuple[Key | None, _Item]]:
+        """Yield each new item, after the key of the kept item that it follows."""
+        nonlocal last
         for name, value in table.items():
             if (key := (*start, name)) in dotted:
                 yield from added(key, value)
-            elif key not in kept:
-                yield _Item(f"{key_text(key)} = {value_text(value)}")
+            elif key in kept:
+                last = key
+            else:
+                yield last, _Item(f"{key_text(key)} = {value_text(value)}")
 
-    return [*kept.values(), *added((), new)]
+    after: dict[Key | None, list[_Item]] = defaultdict(list)
+    for before, item in added((), new):
+        after[before].append(item)
+    return [*after[None], *(one for key in kept for one in (kept[key], *after[key]))]
 
 
 def _gaps(text: str, part: Part) -> list[str]:

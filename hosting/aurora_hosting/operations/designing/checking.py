@@ -9,36 +9,36 @@ from pathlib import Path
 
 from aurora_hosting.building.survey import Problem, Survey, survey
 from aurora_hosting.bundles.package_spec import Packages
-from aurora_hosting.common.field_errors import StaleError
+from aurora_hosting.common.field_errors import FieldError, StaleError
 from aurora_hosting.common.instants import to_datetime
 from aurora_hosting.designer.fields import Field
 from aurora_hosting.designer.findings import Findings, Locator, Mistake, Schedule
 from aurora_hosting.designer.parameter_fields import parameter_fields
 from aurora_hosting.errors import AuroraError, ForbiddenError, InputError
 from aurora_hosting.models import Pulled
-from aurora_hosting.operations.code import Code, Draft, include_patterns, is_confined, team_flags
+from aurora_hosting.operations.code import Code, Draft, team_flags
 from aurora_hosting.operations.designing.references import References
 from aurora_hosting.operations.lookup import find_workflow
 from aurora_hosting.operations.pools import check_pools_exist
-from aurora_hosting.operations.preview import UPCOMING
 from aurora_hosting.operations.publish_warnings import hidden_options
 from aurora_hosting.operations.teams import check_workflow
 from aurora_hosting.options import Mode, Options
 from aurora_hosting.options.declarations import SPECS
 from aurora_hosting.options.layers import Layer, merge_layers
-from aurora_hosting.packages.confinement import OutsideError, confined_to
+from aurora_hosting.options.next_times import next_times
+from aurora_hosting.packages.confinement import OutsideError, is_confined
 from aurora_hosting.pipelines.definition import Pipeline, Step, StepKind
 from aurora_hosting.pipelines.step_options import check_options
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.workflows import definitions, versions
 from aurora_hosting.store.workflows.definitions import WorkflowRecord
 from aurora_hosting.store.workflows.versions import Version
-from aurora_hosting.timetables.timetable import timetable_of
 from aurora_hosting.timetables.words import in_words
-from aurora_hosting.triggers.checks import check_declared
+from aurora_hosting.triggers.changes import declare_queries
 from aurora_hosting.workflows.changes import Edit, check_name, plan_change, unsaved_workflow
 
-_STAND_IN = "draft"  # The checks go on with this name while the draft has no valid one.
+# The checks go on with this name while the draft has no free one. No workflow can have it.
+_STAND_IN = "(new)"
 
 
 class DraftCheck:
@@ -48,7 +48,9 @@ class DraftCheck:
         self._database, self._code, self._folder = database, code, folder
         self._draft, self._team = draft, team
         self._errors: list[tuple[AuroraError, str | None]] = []
-        self._old = None if draft.based_on is None else find_workflow(database, draft.name)
+        self._warnings: list[str] = []
+        is_new = draft.based_on is None
+        self._old = None if is_new else find_workflow(database, check_name(draft.name))
         self._now = definitions.database_time(database)
 
     def findings(self) -> Findings:
@@ -61,7 +63,7 @@ class DraftCheck:
         mistakes = self._mistakes(locator, found.problems)
         for key, cause in references.missing() if references else ():
             mistakes.append(locator.at(key, cause, blocks_saving=False))
-        warnings = [*found.warnings, *(hidden_options(self._old, new, flags) if new else ())]
+        warnings = [*found.warnings, *self._warnings]
         file = found.packages_file or self._folder / Findings.packages_file
         return Findings(
             locator.listed(mistakes),
@@ -75,7 +77,8 @@ class DraftCheck:
     def _mistakes(self, locator: Locator, problems: list[Problem]) -> list[Mistake]:
         mistakes = []
         for error, step in problems:
-            is_unchecked = isinstance(error, OutsideError) and self._old and not is_confined()
+            # A save would read that file, but a check must not show what is in it.
+            is_unchecked = isinstance(error, OutsideError) and not is_confined()
             found = locator.mistakes_of(error, step)
             mistakes += [replace(one, blocks_saving=not is_unchecked) for one in found]
         # A wrong value counts as missing in the later checks, which would mark it again.
@@ -102,9 +105,7 @@ class DraftCheck:
 
     def _survey(self) -> Survey:
         with self._checking():
-            found = self._code.write_draft(self._draft, self._folder, self._note)
-            with confined_to(self._folder):
-                return self._survey_of(found)
+            return self._survey_of(self._code.write_draft(self._draft, self._folder, self._note))
         return Survey()
 
     def _note(self, error: InputError) -> None:
@@ -120,7 +121,7 @@ class DraftCheck:
         return survey(
             self._folder,
             pulled.entry,
-            lambda: include_patterns(pulled),
+            pulled.files,
             [old.options.env_file] if old and old.options.env_file else [],
             Packages.from_json(stored) if stored else None,
             overridden,
@@ -140,8 +141,9 @@ class DraftCheck:
         with self._checking():
             old = self._old or unsaved_workflow(self._draft.name, edit)
             new = plan_change(old, edit, self._now).workflow
-            if not found.file:  # A pipeline's file has had this check.
-                check_declared(new.declared_triggers)
+            self._warnings += hidden_options(self._old, new, flags)
+            if self._old and new.options.mode == Mode.ONCE != self._old.options.mode:
+                self._warnings.append("Saving an edit starts no run, also with `once`.")
             return new
         return None
 
@@ -153,8 +155,16 @@ class DraftCheck:
             # Nothing is looked up with a team or a reach that the caller may not give.
             check_workflow(self._database, self._old, new)
             self._check_pools(new, steps)
+            self._check_triggers(new)
             return References(self._database, new, steps)
         return None
+
+    def _check_triggers(self, new: WorkflowRecord) -> None:
+        try:
+            declare_queries(self._database, new)  # Only its checks are wanted.
+        except (InputError, ForbiddenError) as error:
+            cause = str(error).replace(self._database.address.target.describe(), "this cluster")
+            self._errors.append((FieldError(cause, {"triggers": cause}), None))
 
     def _check_pools(self, new: WorkflowRecord, steps: list[Step]) -> None:
         users: dict[str | None, list[str | None]] = {new.options.pool: [None]}
@@ -188,11 +198,9 @@ def _declared_fields(
 def _schedule(options: Options, now: datetime) -> Schedule | None:
     if options.mode == Mode.MANUAL:
         return None
-    if options.cron:
-        upcoming = timetable_of(options.cron_schedule).upcoming(now, UPCOMING)
-        return Schedule(in_words(options.cron_schedule) or "", upcoming, options.timezone)
     words = (SPECS["mode"].kind.choices or {})[options.mode]
-    if options.repeat is not None:
+    if options.cron:
+        words = in_words(options.cron_schedule) or words
+    elif options.repeat is not None:
         words += f" of {SPECS['repeat'].kind.to_text(options.repeat)}"
-    upcoming = [at] if options.at and (at := datetime.fromisoformat(options.at)) > now else []
-    return Schedule(words, upcoming, options.timezone)
+    return Schedule(words, next_times(options, now), options.timezone)
