@@ -218,6 +218,13 @@ def test_edits_alone_write_a_tidy_file():
     assert made.outline.steps[2].texts["parameters.code"] == '"7"'
 
 
+def test_the_mode_stands_for_the_keys_of_a_schedule():
+    service = edited('cron = "* * * * *"\nshift = "next"\n', put(None, "mode", "always"))
+    assert (service.text, service.outline.texts) == ("always = true\n", {"mode": "always"})
+    assert edited(service.text, put(None, "repeat", "5m")).text == 'repeat = "5m"\n'
+    assert edited(service.text, put(None, "mode", "manual")).text == ""
+
+
 def test_a_wrong_file_has_an_outline_and_its_stray_keys_can_be_cleared():
     text = """
         colour = 1979-05-27

@@ -1,4 +1,5 @@
 import random
+import sys
 import tempfile
 import textwrap
 
@@ -180,8 +181,20 @@ def test_all_mistakes_show_at_once_on_their_steps(designing, local):
     ]:
         [mistake] = designing("one", {name: text}, name).check()["mistakes"]
         assert (mistake["file"], mistake["line"]) == place
+    looping = pipeline('triggers = [{ after = "one" }]\n[steps.a]\nsleep = 1')
+    assert [*designing("one", looping).mistakes()] == [(None, "triggers")]
     script = {"main.py": FUNCTION.replace("@workflow", "@workflow(retries=-1)")}
     assert [*designing("one", script, "main.py").mistakes()] == [(None, "retries")]
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="This Python reads the newer syntax.")
+def test_a_step_may_use_the_syntax_of_its_own_python(designing):
+    files = pipeline('[steps.a]\nrun = "a.py"\npython = "3.13"', a_py="type Rows = list[int]\n")
+    draft = designing("newer", files)
+    assert (draft.mistakes(), draft.create().status_code) == ({}, 201)
+    draft.body["base_version"] = 1
+    draft.edit(put("a", "python", ""))
+    assert draft.mistakes()["a", None]["file"] == "a.py"
 
 
 def test_the_check_refuses_what_a_save_refuses(local):
@@ -267,7 +280,6 @@ def test_a_draft_shows_no_file_or_path_of_the_server(designing, panel, local):
             {"pipeline.toml": step(path)},
             {"pipeline.toml": step("x" * 300)},
             {"pipeline.toml": step("a.py"), "a.py": "from .. import x"},
-            {**plain, "pipeline.toml": 'triggers = [{ after = "gone" }]\n' + step("a.py")},
             {**plain, "requirements.txt": f"-r {path}"},
             {**plain, "requirements.txt": f"lib @ {path}"},
             {**plain, "pyproject.toml": f'{dynamic} = "{path}"'},

@@ -5,7 +5,7 @@ import os
 import tempfile
 import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -119,6 +119,13 @@ def source_files(
     with existing(path) as path:
         selection = open_project(path, entry or "").select(include, withheld)
         return {selection.name(file): file for file in selection.files}
+
+
+def compiled_files(path: Path, entry: str) -> set[Path]:
+    """Return the files whose syntax `build` checks, each for the Python that will run it."""
+    with suppress(InputError), existing(path) as path:
+        return {source.path for source in open_project(path, entry, is_draft=True).reached}
+    return set()
 
 
 def patterns_for(folder: Path, wanted: Iterable[str], selected: Iterable[str]) -> list[str]:

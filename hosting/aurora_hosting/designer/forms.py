@@ -151,6 +151,8 @@ def _step_form(
     for place, (field, notation) in enumerate(options):
         if field.name in first:
             field = replace(field, section=STEP)
+        if field.name == "connection":
+            field = replace(field, hint="The secret with the database's connection string")
         if (kind, field.name) == (StepKind.APPROVE, "timeout"):
             field = replace(field, hint="How long the question stays open, as 2h or 3d")
         options[place] = Slot(field, notation)

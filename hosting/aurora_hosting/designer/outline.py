@@ -77,10 +77,13 @@ def outline_of(text: str, data: Table, entry: str, paths: Collection[str]) -> Ou
             others,
         )
         steps.append(step)
-    top = {k: v for k, v in data.items() if not (k == "steps" and isinstance(v, dict))}
+    mode = mode_of(data)
+    # The field `mode` stands for a switch such as `once = true`.
+    top = {k: v for k, v in data.items() if not (k == mode and v is True)}
+    if isinstance(top.get("steps"), dict):
+        del top["steps"]
     texts, others = _texts(top, forms()[PIPELINE])
-    others = [name for name in others if name not in tuple(Mode)]
-    return Outline({**texts, "mode": mode_of(data)}, others, steps)
+    return Outline({**texts, "mode": mode}, others, steps)
 
 
 def steps_in(data: Table) -> dict[str, Table]:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from aurora_hosting.access.scope import all_teams
-from aurora_hosting.building.build import patterns_for, source_files
+from aurora_hosting.building.build import compiled_files, patterns_for, source_files
 from aurora_hosting.building.declaration import read_declaration
 from aurora_hosting.building.local_modules import LocalModules
 from aurora_hosting.building.syntax import SyntaxCheck
@@ -224,7 +224,7 @@ class Code:
     ) -> Pulled:
         """Write the draft's files into an empty folder, over those of its base version.
 
-        A syntax error in an edited file is raised, unless `on_syntax_error` takes it.
+        A syntax error that a build would miss is raised, unless `on_syntax_error` takes it.
         """
         name, files, entry = draft.name, draft.files, (draft.entry or "").strip()
         for file, text in files.items():
@@ -245,16 +245,12 @@ class Code:
             # This fetches no wheels. A draft is written after each pause in typing.
             pulled = _pulled(workflow.name, base, StoredBundle(self._database, base.sha256), folder)
         present = write_edits(folder, pulled.files, files)
-        # A build checks only the files that the entry imports.
-        syntax = SyntaxCheck()
-        for file in (file for file, text in files.items() if text and file.endswith(".py")):
-            try:
-                syntax.check([PythonFile(folder / file)], python)
-            except InputError as error:
-                if not on_syntax_error:
-                    raise
-                on_syntax_error(error)
         pulled = replace(pulled, files=present, entry=entry or pulled.entry)
+        edited = [folder / file for file, text in files.items() if text and file.endswith(".py")]
+        for error in _syntax_errors(pulled, edited, python):
+            if not on_syntax_error:
+                raise error
+            on_syntax_error(error)
         if (runs := _named_file(pulled.entry)) is not None and runs not in pulled.files:
             if not entry and draft.based_on is not None:
                 raise InputError(f"{runs} is the file that runs, so it cannot be deleted.")
@@ -416,6 +412,18 @@ def _pulled(name: str, version: Version, bundle: Openable, folder: Path) -> Pull
 
 def _extracted(bundle: Openable, folder: Path) -> dict[str, Path]:
     return {file: folder / file for file in extract_sources(bundle, folder, as_saved=True).files}
+
+
+def _syntax_errors(pulled: Pulled, edited: list[Path], python: str | None) -> list[InputError]:
+    """Return the errors in those edited files that a build does not check, as nothing runs them."""
+    syntax, errors = SyntaxCheck(), {}
+    for file in edited:
+        try:
+            syntax.check([PythonFile(file)], python)
+        except InputError as error:
+            errors[file] = error
+    checked = compiled_files(Path(pulled.folder), pulled.entry) if errors else ()
+    return [error for file, error in errors.items() if file not in checked]
 
 
 def _content(pulled: Pulled, file: str) -> Content:

@@ -20,6 +20,7 @@ from aurora_hosting.bundles.jobs import KINDS, PIPELINE, Job, kind_of
 from aurora_hosting.bundles.manifest import FORMAT, Manifest
 from aurora_hosting.bundles.names import normalize
 from aurora_hosting.bundles.package_spec import Packages
+from aurora_hosting.bundles.python_file import PythonFile
 from aurora_hosting.bundles.selection import Selection
 from aurora_hosting.common.messages import nearest
 from aurora_hosting.errors import InputError
@@ -67,6 +68,11 @@ class PipelineProject:
     @property
     def _steps(self) -> list[Step]:
         return list(self.read.pipeline.steps.values())
+
+    @property
+    def reached(self) -> list[PythonFile]:
+        """Return the Python files that the steps run, and the local modules that they import."""
+        return [source for script in self._by_step.values() for source in script.reached]
 
     def select(self, include: Sequence[str], withheld: Collection[str] = ()) -> Selection:
         selection = self._selection

@@ -163,8 +163,7 @@ class DraftCheck:
         try:
             declare_queries(self._database, new)  # Only its checks are wanted.
         except (InputError, ForbiddenError) as error:
-            cause = str(error).replace(self._database.address.target.describe(), "this cluster")
-            self._errors.append((FieldError(cause, {"triggers": cause}), None))
+            self._errors.append((FieldError(str(error), {"triggers": str(error)}), None))
 
     def _check_pools(self, new: WorkflowRecord, steps: list[Step]) -> None:
         users: dict[str | None, list[str | None]] = {new.options.pool: [None]}
