@@ -117,7 +117,7 @@ class _Changes:
         used = {splice.start for splice in self._written} | {at for at, _ in self._sections}
         removals = [
             Splice(start, end) if used & {start, end} else self._with_spare_blank(start, end)
-            for start, end in self._joined_removals()
+            for start, end in self._joined_removals(used)
         ]
         return [*self._written, *self._spaced_sections(), *removals]
 
@@ -136,15 +136,15 @@ class _Changes:
                 start = layout.start_with_comments(part) if owns_comments else start
                 self._removed.append((start, end))
 
-    def _joined_removals(self) -> Iterator[Span]:
+    def _joined_removals(self, used: set[int]) -> list[Span]:
+        """Join those with only blank lines between them, unless new text goes there."""
         joined: list[Span] = []
-        inserted = {splice.start for splice in self._written} | {at for at, _ in self._sections}
         for start, end in sorted(self._removed):
             last = joined[-1][1] if joined else None
-            if last is not None and last not in inserted and not self._text[last:start].strip():
+            if last is not None and last not in used and not self._text[last:start].strip():
                 start = joined.pop()[0]
             joined.append((start, end))
-        yield from joined
+        return joined
 
     def _with_spare_blank(self, start: int, end: int) -> Splice:
         """Where the removed lines stood between blank lines, remove one of those too."""
