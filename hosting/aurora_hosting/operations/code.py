@@ -1,12 +1,13 @@
 """Lists, compares, downloads and edits the versions of a workflow's code."""
 
-import glob
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 
-from aurora_hosting.building.build import source_files
+from aurora_hosting.access.scope import all_teams
+from aurora_hosting.building.build import compiled_files, patterns_for, source_files
 from aurora_hosting.building.declaration import read_declaration
 from aurora_hosting.building.local_modules import LocalModules
 from aurora_hosting.building.syntax import SyntaxCheck
@@ -31,16 +32,18 @@ from aurora_hosting.errors import InputError
 from aurora_hosting.models import Difference, Pulled, VersionInfo
 from aurora_hosting.operations import publishing
 from aurora_hosting.operations.catalog import Catalog, find_version
-from aurora_hosting.operations.changes import edit_workflow, restart_outdated
+from aurora_hosting.operations.changes import edit_workflow, restart_outdated, save
 from aurora_hosting.operations.insight import Insight
 from aurora_hosting.operations.lookup import find_workflow
 from aurora_hosting.operations.preparing import Intent, Publication, prepare
 from aurora_hosting.operations.temp_folder import unnamed_folder
+from aurora_hosting.options.layers import Layer, check_layer
 from aurora_hosting.pipelines.definition import Pipeline, Step
 from aurora_hosting.store.access.audit import AuditEntry
 from aurora_hosting.store.sql.database import Database
-from aurora_hosting.store.workflows import bundles, versions
+from aurora_hosting.store.workflows import bundles, definitions, versions
 from aurora_hosting.store.workflows.bundles import Progress, StoredBundle
+from aurora_hosting.store.workflows.versions import Version
 from aurora_hosting.workflows.changes import Edit
 
 
@@ -132,10 +135,7 @@ class Code:
         with tempfile.TemporaryDirectory(prefix="aurora-") as scratch:
             bundle = Path(scratch, f"{wanted.number}{SUFFIX}")
             bundles.download(self._database, wanted.sha256, bundle, on_progress)
-            manifest = extract_sources(bundle, Path(folder), as_saved=True)
-        entry = text_of_job(manifest.job)
-        files = list(manifest.files)
-        return Pulled(workflow.name, wanted.number, str(folder), entry, files, wanted.sha256)
+            return _pulled(workflow.name, wanted, bundle, Path(folder))
 
     def download(self, name: str, file: Path, version: int | None = None) -> str:
         """Write a version's bundle, wheels included, and return the workflow's name."""
@@ -185,8 +185,47 @@ class Code:
             draft = Draft(name, based_on, files, entry, sha256)
             return self._save(self.write_draft(draft, folder), restart)
 
-    def write_draft(self, draft: Draft, folder: Path) -> Pulled:
-        """Write the draft's files into an empty folder, over those of its base version."""
+    def create(self, draft: Draft, *, team: str | None = None, author: str = "") -> Saved:
+        """Publish a draft as a new workflow. Raise StaleError if its name is taken."""
+        if draft.based_on is not None:
+            raise InputError("A new workflow has no base version. Save an edit as its source.")
+        self.check_free(draft.name)
+        # No other code has this source, so a later publish must name the workflow to replace it.
+        by = f" by {author}" * bool(author)
+        source = f"a design{by} at {datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f} UTC"
+        with unnamed_folder() as folder, unnamed_folder() as scratch:
+            wanted = publication_of(self.write_draft(draft, folder))
+            wanted = replace(wanted, source=source, intent=Intent(team_flags(team)))
+            try:
+                drafted = publishing.draft(
+                    self._database, prepare(Catalog(self._database), wanted, scratch)
+                )
+                bundle = drafted.prepared.bundle
+                if not drafted.old:
+                    bundles.upload(self._database, bundle.sha256, bundle.path)
+                if drafted.old or not save(self._database, None, drafted.change):
+                    raise _taken(draft.name)
+            except InputError:
+                self.check_free(draft.name)  # Someone may have taken it during the build.
+                raise
+        return Saved(1, True, [], drafted.warnings)
+
+    def check_free(self, name: str) -> None:
+        """Raise StaleError if a workflow has the name. All teams share one set of names."""
+        with all_teams():
+            if definitions.find(self._database, name)[1]:
+                raise _taken(name)
+
+    def write_draft(
+        self,
+        draft: Draft,
+        folder: Path,
+        on_syntax_error: Callable[[InputError], None] | None = None,
+    ) -> Pulled:
+        """Write the draft's files into an empty folder, over those of its base version.
+
+        A syntax error that a build would miss is raised, unless `on_syntax_error` takes it.
+        """
         name, files, entry = draft.name, draft.files, (draft.entry or "").strip()
         for file, text in files.items():
             if text and has_markers(text):
@@ -198,15 +237,22 @@ class Code:
             pulled, python = Pulled(name, 0, str(folder), entry, [], ""), None
         else:
             self._check_base(name, draft.based_on, draft.sha256)
-            pulled = self.pull(name, folder, draft.based_on)
-            python = find_workflow(self._database, name).options.python
+            workflow = find_workflow(self._database, name)
+            base, python = (
+                find_version(self._database, workflow, draft.based_on),
+                workflow.options.python,
+            )
+            # This fetches no wheels. A draft is written after each pause in typing.
+            pulled = _pulled(workflow.name, base, StoredBundle(self._database, base.sha256), folder)
         present = write_edits(folder, pulled.files, files)
-        # A build checks only the files that the entry imports.
-        edited = (folder / file for file in files if file.endswith(".py") and file in present)
-        SyntaxCheck().check(map(PythonFile, edited), python)
         pulled = replace(pulled, files=present, entry=entry or pulled.entry)
+        edited = [folder / file for file, text in files.items() if text and file.endswith(".py")]
+        for error in _syntax_errors(pulled, edited, python):
+            if not on_syntax_error:
+                raise error
+            on_syntax_error(error)
         if (runs := _named_file(pulled.entry)) is not None and runs not in pulled.files:
-            if not entry:
+            if not entry and draft.based_on is not None:
                 raise InputError(f"{runs} is the file that runs, so it cannot be deleted.")
             forms = "FILE, FILE:FUNCTION, --module NAME or --command TEXT"
             cause = f"There is no file {runs!r} to run. Write {forms}."
@@ -348,8 +394,36 @@ def publication_of(pulled: Pulled) -> Publication:
     return Publication(Path(pulled.folder), pulled.workflow, pulled.entry, include, intent=intent)
 
 
+def team_flags(team: str | None) -> Layer:
+    """Return the flags that give a new workflow to the team that a user names."""
+    return check_layer({"team": team or None})
+
+
+def _taken(name: str) -> StaleError:
+    cause = f"The name {name!r} is taken. Choose another."
+    return StaleError(cause, {"name": cause})
+
+
+def _pulled(name: str, version: Version, bundle: Openable, folder: Path) -> Pulled:
+    manifest = extract_sources(bundle, folder, as_saved=True)
+    entry, files = text_of_job(manifest.job), list(manifest.files)
+    return Pulled(name, version.number, str(folder), entry, files, version.sha256)
+
+
 def _extracted(bundle: Openable, folder: Path) -> dict[str, Path]:
     return {file: folder / file for file in extract_sources(bundle, folder, as_saved=True).files}
+
+
+def _syntax_errors(pulled: Pulled, edited: list[Path], python: str | None) -> list[InputError]:
+    """Return the errors in those edited files that a build does not check, as nothing runs them."""
+    syntax, errors = SyntaxCheck(), {}
+    for file in edited:
+        try:
+            syntax.check([PythonFile(file)], python)
+        except InputError as error:
+            errors[file] = error
+    checked = compiled_files(Path(pulled.folder), pulled.entry) if errors else ()
+    return [error for file, error in errors.items() if file not in checked]
 
 
 def _content(pulled: Pulled, file: str) -> Content:
@@ -377,5 +451,4 @@ def _with_renamed_entry(pulled: Pulled) -> Pulled:
 def _include_patterns(pulled: Pulled) -> list[str]:
     """Return --include patterns for the pulled files that a build would leave out by default."""
     folder = Path(pulled.folder)
-    dropped = set(pulled.files) - source_files(folder, pulled.entry).keys()
-    return [glob.escape(file) for file in sorted(dropped) if (folder / file).is_file()]
+    return patterns_for(folder, pulled.files, source_files(folder, pulled.entry))
