@@ -64,6 +64,7 @@ if TYPE_CHECKING:
     from aurora_hosting.operations.approvals import Approvals
     from aurora_hosting.operations.catalog import Catalog
     from aurora_hosting.operations.code import Code
+    from aurora_hosting.operations.designing.designer import Designer
     from aurora_hosting.operations.env_files import Confirm, EnvRequest
     from aurora_hosting.operations.fleet import Fleet
     from aurora_hosting.operations.importing import Imports
@@ -170,6 +171,12 @@ class Client:
         from aurora_hosting.operations.code import Code
 
         return Code(self._store, lambda name: self.files.notices(name))
+
+    @property
+    def designer(self) -> "Designer":
+        from aurora_hosting.operations.designing.designer import Designer
+
+        return Designer(self._store, self.code)
 
     @property
     def files(self) -> "KeptFiles":

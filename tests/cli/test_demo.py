@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from aurora_hosting.cli.demo.examples import EXAMPLES
+from aurora_hosting.common.examples import EXAMPLES
 from tests.cli.processes import interrupt, spawn
 from tests.rigs.cluster import is_gone
 

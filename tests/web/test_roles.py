@@ -41,7 +41,9 @@ POLICY = {
         GET ~/versions/{number}/files, GET ~/versions/{number}/files/{path},
         POST ~/source/merge, GET ~/files, GET ~/files/{path}, PUT ~/files/{path},
         DELETE ~/files/{path}, DELETE ~/all-files, GET ~/file-notices,
-        GET ~/versions/{number}/bundle, POST ~/webhooks, DELETE ~/triggers/{id}, POST ~/triggers
+        GET ~/versions/{number}/bundle, POST ~/webhooks, DELETE ~/triggers/{id}, POST ~/triggers,
+        GET /api/designer/catalog, POST /api/designer/edit, POST /api/designer/check,
+        POST /api/designer/workflows
     """,
     "admin": """
         PUT /api/nodes/{name}/tags, GET /api/audit, DELETE /api/pools/{name},

@@ -7,14 +7,12 @@ from typing import Any
 from aurora_hosting.common.instants import to_datetime
 from aurora_hosting.insight.status_reasons import Describer
 from aurora_hosting.operations.lookup import find_workflow
+from aurora_hosting.options.next_times import next_times
 from aurora_hosting.options.placing import options_to_begin
 from aurora_hosting.scheduling.placement import Capacity
 from aurora_hosting.store.sql.database import Database
-from aurora_hosting.timetables.timetable import timetable_of
 from aurora_hosting.timetables.words import in_words
 from aurora_hosting.workflows.changes import Edit, plan_change
-
-UPCOMING = 5
 
 
 @dataclass(frozen=True)
@@ -33,15 +31,11 @@ def preview(database: Database, name: str, edit: Edit) -> Preview:
     options = change.workflow.options
     usable = [pool for pool in cluster.pools if options.reached.may_use_pool_of(pool.team)]
     cluster = cluster._replace(pools=usable)
-    if options.cron:
-        upcoming = timetable_of(options.cron_schedule).upcoming(now, UPCOMING)
-    else:
-        upcoming = [at] if options.at and (at := datetime.fromisoformat(options.at)) > now else []
     return Preview(
         options=asdict(options),
         schedule=options.describe_schedule(),
         in_words=in_words(options.cron_schedule) if options.cron else None,
-        upcoming=upcoming,
+        upcoming=next_times(options, now),
         runs_now=change.start is not None,
         reason=Capacity(cluster).why_no_node_fits(workflow.name, options_to_begin(options)),
     )

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from aurora_hosting.cli.demo.examples import EXAMPLES
+from aurora_hosting.common.examples import EXAMPLES
 from aurora_workflows.testing import Answer, Simulation
 from tests.executor.actions.servers import Web, serving
 from tests.rigs.cluster import Cluster, Place

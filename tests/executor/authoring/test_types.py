@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from aurora_hosting.cli.demo.examples import EXAMPLES
+from aurora_hosting.common.examples import EXAMPLES
 
 
 def test_users_code_passes_strict_mypy(tmp_path):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from aurora_hosting.cli.demo.checks import check
 from aurora_hosting.cli.demo.events import Command, DemoEvent, Heading, OutputLine, Steps
-from aurora_hosting.cli.demo.examples import EXAMPLES
 from aurora_hosting.cli.demo.sandbox import Sandbox
+from aurora_hosting.common.examples import EXAMPLES
 from aurora_hosting.insight.step_models import PipelineStep
 from aurora_hosting.models import Run, Status
 

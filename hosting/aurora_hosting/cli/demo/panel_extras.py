@@ -7,8 +7,8 @@ from pathlib import Path
 
 from aurora_config.panel import PanelOptions
 from aurora_hosting.cli.demo.batch import add_days
-from aurora_hosting.cli.demo.examples import EXAMPLES
 from aurora_hosting.cli.demo.sandbox import Sandbox
+from aurora_hosting.common.examples import EXAMPLES
 from aurora_hosting.web.address import link_to, url_of
 from aurora_hosting.web.server import Server
 

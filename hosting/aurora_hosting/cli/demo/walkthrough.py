@@ -21,8 +21,8 @@ from aurora_hosting.cli.demo.events import (
     SignInLink,
     Workflows,
 )
-from aurora_hosting.cli.demo.examples import EXAMPLES
 from aurora_hosting.cli.demo.sandbox import LEASE_SECONDS, Sandbox
+from aurora_hosting.common.examples import EXAMPLES
 from aurora_hosting.errors import AuroraError
 from aurora_hosting.models import Node, Run, Status
 from aurora_hosting.parameters.typed_text import Text
