@@ -20,6 +20,7 @@ from aurora_hosting.store.files.entries import HELD, Entry, FileKind
 from aurora_hosting.store.files.kept import KeptSet
 from aurora_hosting.store.files.own import OwnFile
 from aurora_hosting.store.runs.attempts import Assignment
+from aurora_hosting.store.workflows import definitions
 
 
 class FileElsewhereError(AuroraError):
@@ -49,9 +50,10 @@ def fill_folder(
         return StartingFiles(kept, {})
     folder.holds, folder.notes = False, []
     owned = own.read(node.database, run.files_owner) if run.has_own_files else {}
+    copy_path = _copy_finder(node, run)
     while True:
         wanted = wanted_entries(folder.manifest, run.options, kept, _entries(owned))
-        elsewhere = [entry for entry in wanted.values() if _is_elsewhere(node, run, entry)]
+        elsewhere = [entry for entry in wanted.values() if _is_elsewhere(entry, copy_path)]
         # A run that has just ended here may have replaced the copy.
         if not elsewhere or (newest := node.read_set(run.workflow_id)).revision == kept.revision:
             break
@@ -66,7 +68,7 @@ def fill_folder(
     if sys.platform == "win32":
         refuse_case_twins(wanted)
     set_aside = partial(node.disk.set_aside, folder.path, name=f"before-run-{run.id}")
-    fill(folder, wanted, node.read_each, version_folder, partial(_copy_path, node, run), set_aside)
+    fill(folder, wanted, node.read_each, version_folder, copy_path, set_aside)
     if absent := [entry for entry in elsewhere if entry.kind != FileKind.LOG]:
         folder.notes.append(f"The run started without {only_there(absent)}.")
     if unusable:
@@ -81,12 +83,24 @@ def _entries(owned: dict[str, OwnFile]) -> list[Entry]:
     return [file.entry for file in owned.values()]
 
 
-def _copy_path(node: NodeFiles, run: Assignment, entry: Entry) -> Path:
-    return node.disk.copy_path(run.workflow_id, entry.target or "")
+def _copy_finder(node: NodeFiles, run: Assignment) -> Callable[[Entry], Path]:
+    """Return a function that tells where this node has the content of a file that is not stored.
+
+    A test also reads the real workflow's copies. It never gets a log, which would be linked.
+    """
+    real = definitions.find(node.database, run.workflow)[1] if run.test_of else None
+
+    def copy_path(entry: Entry) -> Path:
+        path = node.disk.copy_path(run.workflow_id, entry.target or "")
+        if real and entry.kind in HELD and not path.is_file():
+            return node.disk.copy_path(real.id, entry.target or "")
+        return path
+
+    return copy_path
 
 
-def _is_elsewhere(node: NodeFiles, run: Assignment, entry: Entry) -> bool:
-    return entry.kind in (*HELD, FileKind.LOG) and not _copy_path(node, run, entry).is_file()
+def _is_elsewhere(entry: Entry, copy_path: Callable[[Entry], Path]) -> bool:
+    return entry.kind in (*HELD, FileKind.LOG) and not copy_path(entry).is_file()
 
 
 def _is_usable_here(entry: Entry) -> bool:

@@ -55,7 +55,7 @@ def guard_unseen(run: Assignment, lacking: list[Entry], changed: dict[str, Entry
 
 def report_outgrown(database: Database, run: Assignment, before: KeptSet, after: KeptSet) -> None:
     """Note a problem, which raises one alert, for as long as a kept file no longer fits."""
-    if outgrown := _outgrown(after):
+    if (outgrown := _outgrown(after)) and not run.test_of:
         nodes = listed({after.files[path].entry.node or "" for path in outgrown})
         body = (
             f"{_no_room(run, outgrown)} The only copy is on the node {nodes}, and runs fail "

@@ -8,7 +8,7 @@ from aurora_hosting.common.field_errors import StaleError
 from aurora_hosting.errors import AuroraError, InputError
 from aurora_hosting.models import Continuation, ContinuedRun, Run, Status
 from aurora_hosting.operations.lookup import find_workflow
-from aurora_hosting.operations.runs import check_has_ended, start_one
+from aurora_hosting.operations.runs import check_can_repeat, start_one
 from aurora_hosting.store.runs.starts import Start
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.statements import Query
@@ -39,12 +39,12 @@ def draft(
     parameters: Mapping[str, Any],
 ) -> Draft:
     choice = _checked_choice(repeat, skip)
-    if run.step:
+    if run.step and not run.is_test:
         raise InputError(
             f"Run {run.id} is the step {run.step} of run {run.parent_id}. Continue that run: "
             f"`aurora continue {run.parent_id}`."
         )
-    check_has_ended(run)
+    check_can_repeat(run)
     newest = _check_chain(database, run.id)
     workflow = find_workflow(database, run.workflow)
     known = _known_parameters(workflow, run.parameters)

@@ -1,7 +1,7 @@
 """Starts, retries, cancels and signals runs."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 
 from aurora_hosting.access.scope import is_visible
 from aurora_hosting.common.field_errors import FieldError, StaleError
@@ -9,9 +9,10 @@ from aurora_hosting.common.messages import name_runs
 from aurora_hosting.errors import AuroraError, ForbiddenError, InputError, NotFoundError
 from aurora_hosting.insight.steps import pipeline_of
 from aurora_hosting.models import Run, StartedRun, Status, Workflow
+from aurora_hosting.operations.live_tests import live_tests
 from aurora_hosting.operations.lookup import find_run, find_workflow
 from aurora_hosting.store.access.audit import recorded
-from aurora_hosting.store.runs import starts
+from aurora_hosting.store.runs import draft_runs, starts
 from aurora_hosting.store.runs.starts import LiveRun, Start
 from aurora_hosting.store.runs.title_holders import title_holders
 from aurora_hosting.store.sql.database import Database
@@ -128,7 +129,12 @@ def _start_batch(
     ]
 
 
-def check_has_ended(run: Run) -> None:
+def check_can_repeat(run: Run) -> None:
+    if run.is_test:
+        raise InputError(
+            f"Run {run.id} is a test of a draft, so it cannot be retried or continued. "
+            "Test the draft again, or publish it and start a run."
+        )
     if not run.ended:
         raise AuroraError(f"Run {run.id} is still {run.status}. Let it end, or cancel it.")
 
@@ -142,7 +148,7 @@ def retry(database: Database, run: Run, *, latest: bool | None, fresh: bool) -> 
                     "Retry or continue that run, or add --fresh to repeat everything."
                 )
 
-    check_has_ended(run)
+    check_can_repeat(run)
     check_not_continued()
     workflow, again = retry_of(find_workflow(database, run.workflow), run, latest, database)
     gates = Gates(database, workflow)
@@ -185,13 +191,19 @@ def cancel(database: Database, run: Run) -> None:
         return
     if run.ended:
         raise AuroraError(f"Run {run.id} has already ended {run.status}.")
-    live = [LiveRun(run.id, run.node_id)]
-    _cancel(database, run.workflow_id, run.workflow, live, "Cancelled on request.")
+    live, name = [LiveRun(run.id, run.node_id)], None if run.is_test else run.workflow
+    with _recorded_cancel(run.workflow, run.team, live):
+        starts.cancel(database, run.workflow_id, name, live, "Cancelled on request.")
 
 
 def cancel_live(database: Database, workflow: Workflow) -> None:
+    why = "The workflow was stopped."
     while live := starts.some_live_runs(database, workflow.id):
-        _cancel(database, workflow.id, workflow.name, live, "The workflow was stopped.")
+        with _recorded_cancel(workflow.name, workflow.team, live):
+            starts.cancel(database, workflow.id, workflow.name, live, why)
+    for test in live_tests(database, workflow.name):
+        with _recorded_cancel(workflow.name, test.options.team, [LiveRun(test.run_id, None)]):
+            draft_runs.cancel(database, test, why)
 
 
 def signal(database: Database, run: Run, name: str, value: object, wait: str | None) -> None:
@@ -204,7 +216,7 @@ def signal(database: Database, run: Run, name: str, value: object, wait: str | N
     name = _signal_name(database, run, name)
     if wait is not None and not (wait.isascii() and wait.isalnum() and len(wait) <= 32):
         raise InputError(f"{wait[:60]!r} is not the key of a wait.")
-    with recorded("run.signal", run.workflow, f"{name} to run {run.id}", run=run.id):
+    with recorded("run.signal", run.workflow, f"{name} to run {run.id}", run=run.id, team=run.team):
         if signals.send(database, run, name, checked_json(value, "The signal"), wait):
             return
         if wait is None or find_run(database, run).ended:
@@ -226,7 +238,8 @@ def _signal_name(database: Database, run: Run, name: str) -> str:
     return name
 
 
-def _cancel(database: Database, workflow_id: int, name: str, live: list[LiveRun], why: str) -> None:
+def _recorded_cancel(
+    name: str, team: str | None, live: list[LiveRun]
+) -> AbstractContextManager[None]:
     only = live[0].id if len(live) == 1 else None
-    with recorded("run.cancel", name, name_runs(run.id for run in live), run=only):
-        starts.cancel(database, workflow_id, name, live, why)
+    return recorded("run.cancel", name, name_runs(run.id for run in live), run=only, team=team)

@@ -12,6 +12,7 @@ from aurora_hosting.secrets.sealer import Sealer
 from aurora_hosting.store.access import secrets
 from aurora_hosting.store.access.secrets import SealedSecret
 from aurora_hosting.store.sql.database import Database
+from aurora_hosting.store.workflows import definitions
 
 # A channel's secret is limited to this workflow name, so that users' workflows cannot read the URL.
 URL_READER = "aurora (alerts)"
@@ -46,6 +47,23 @@ class SecretReader:
             allowed = ", ".join(secret.workflows)
             raise InputError(f"The secret {secret.name} is limited to {allowed}, not {workflow}.")
         return self.keyring.open(secret)
+
+    def check_test(self, name: str | None, workflow: str, reach: Reach) -> None:
+        """Refuse a test what only the workflow's name would give, unless its team has the name.
+
+        A test reserves no name, so another team may publish it. `name` is None for the env file.
+        """
+        _, real = definitions.find(self._database, workflow)
+        if real and real.options.team == reach.team:
+            return
+        found = secrets.find(self._database, name or secrets.env_file_secret(workflow))
+        for secret in found:
+            if not name or (exists_for(secret, workflow, reach) and not reach.covers(secret.team)):
+                what = f"The secret {secret.name}" if name else "The env file"
+                raise InputError(
+                    f"{what} is for the workflow {workflow}. A test gets it only while that "
+                    "workflow is published in the test's team."
+                )
 
     def _find_for(self, name: str, workflow: str, reach: Reach) -> SealedSecret:
         for secret in secrets.find(self._database, name):

@@ -56,18 +56,29 @@ class RunSecrets:
         workflow: str = "",
         reach: Reach | None = None,
         mask: Mask | None = None,
+        *,
+        is_test: bool = False,
     ) -> None:
         self.mask = Mask() if mask is None else mask
         self._vault = cast(Vault, vault)
         self._workflow = workflow
         self._reach = reach or Reach()
+        self._is_test = is_test
+
+    @classmethod
+    def of(cls, vault: Vault, run: Assignment) -> "RunSecrets":
+        return cls(vault, run.workflow, run.reach, is_test=bool(run.test_of))
 
     def reveal(self, name: str) -> str:
+        if self._is_test:
+            self._vault.reader.check_test(name, self._workflow, self._reach)
         value = self._vault.reader.reveal(name, self._workflow, self._reach)
         self.mask.add(value)
         return value
 
     def env_file(self) -> str:
+        if self._is_test:
+            self._vault.reader.check_test(None, self._workflow, self._reach)
         return self._vault.reader.env_file(self._workflow)
 
     def with_env_file(self, launch: Launch, places: list[str]) -> Launch:

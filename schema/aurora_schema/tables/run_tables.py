@@ -1,6 +1,17 @@
 """The tables of runs, their queues and their schedules. `values.py` has their special values."""
 
-from sqlalchemy import BigInteger, CheckConstraint, Column, Index, Integer, Table, text
+from sqlalchemy import (
+    BigInteger,
+    CheckConstraint,
+    Column,
+    ColumnElement,
+    FromClause,
+    Index,
+    Integer,
+    Table,
+    case,
+    text,
+)
 
 from aurora_schema.columns import Digest, Id, LongText, Micros, Name, Word, only_where
 from aurora_schema.tables.base import metadata
@@ -75,6 +86,7 @@ runs = Table(
     Column("file_conflict", LongText),  # a sentence for people
     Column("continues", BigInteger),  # the same as `retry_of`, if `aurora continue` made the run
     Column("has_lost_files", Integer),  # 1 once its own files have been pruned
+    Column("test_of", Digest),  # a copy of its workflow's, so it is set on a test and its steps
     CheckConstraint(
         "(status = 'New' AND ready_at IS NOT NULL AND node_id IS NULL AND finished_at IS NULL)"
         " OR (status IN ('Scheduled', 'Running')"
@@ -155,6 +167,17 @@ HAS_UNPROCESSED_END = runs.c.watched.is_not(None) & runs.c.finished_at.is_not(No
 
 # Lists, counts and limits of a workflow's runs leave out the runs of steps.
 IS_NO_STEP = runs.c.step_queue == OWN_QUEUE
+
+
+def is_no_test(table: FromClause) -> ColumnElement[bool]:
+    """Return the condition that leaves tests out of `runs` or `workflows`, or an alias of either.
+
+    A query needs it unless it starts from the id or the `name_key` of a real workflow.
+    """
+    return table.c.test_of.is_(None)
+
+
+IS_TEST = case((is_no_test(runs), 0), else_=1)  # SQL Server cannot select a condition.
 
 # The earlier attempts of each run. The last attempt is in the run's own row.
 attempts = Table(

@@ -153,7 +153,7 @@ class CallHandlers:
         self, held: HeldRun, step: Step, name: str, parameters: str, more: str = "{}"
     ) -> str | None:
         workflow, parent = find_workflow(self._database, name, held.run.reach), held.run
-        if workflow.id == parent.workflow_id and workflow.options.concurrency == 1:
+        if workflow.name == parent.workflow and workflow.options.concurrency == 1:
             raise InputError(f"{name} cannot start itself as a child while its concurrency is 1.")
         earlier = children.started_earlier(self._database, parent.id, step.key)
         if usable := self._usable(earlier):

@@ -33,6 +33,10 @@ class _Failure(NamedTuple):
     reason: str
     was_passed_on: bool  # If this is False, the run has failed, and its failure raises the alert.
 
+    @property
+    def raises_alert(self) -> bool:
+        return self.was_passed_on and not self.run.test_of
+
 
 class LoadProblems:
     def __init__(
@@ -98,7 +102,7 @@ class LoadProblems:
 
     def _report(self, disk_problem: str | None) -> None:
         key, name = f"load {self._node.name}", self._node.name
-        passed_on = [each for each in list(self._failures.values()) if each.was_passed_on]
+        passed_on = [each for each in list(self._failures.values()) if each.raises_alert]
         if disk_problem:
             body = f"{disk_problem} Runs go to other nodes until it has room."
             self._problems.report(key, f"The node {name} has no disk space", body)
@@ -126,7 +130,7 @@ class LoadProblems:
         """
         try:
             if all(found.ended for found in history.runs_by_id(database, [run.id])):
-                if not (workflow := definitions.find(database, run.workflow)[1]):
+                if run.test_of or not (workflow := definitions.find(database, run.workflow)[1]):
                     return True
                 version, options = workflow.version, workflow.options
                 run = run._replace(version=version.number, sha256=version.sha256, options=options)

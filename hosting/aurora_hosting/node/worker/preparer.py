@@ -66,7 +66,7 @@ class Preparer:
         )
 
     def accept(self, run: Assignment) -> HeldRun:
-        return HeldRun(run, clock.now(), RunSecrets(self._vault, run.workflow, run.reach))
+        return HeldRun(run, clock.now(), RunSecrets.of(self._vault, run))
 
     def prepare(self, held: HeldRun) -> Launch | Ending | None:
         """Return how to launch the run, or an ending if it cannot begin, or None while it loads."""
@@ -135,7 +135,7 @@ class Preparer:
     def _try_load(self, database: Database, run: Assignment) -> None:
         if not self._node.serves(run.reach.team):
             return
-        secrets = RunSecrets(Vault(database, self._settings), run.workflow, run.reach)
+        secrets = RunSecrets.of(Vault(database, self._settings), run)
         secrets.for_launch(run, run.sealed_parameters)
         if run.options.env_file:
             secrets.env_file()

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ClauseElement, Select, delete, func, insert, select, update
+from sqlalchemy import ClauseElement, Select, delete, func, insert, literal, select, update
 
 from aurora_hosting.store.files.entries import (
     HELD,
@@ -18,6 +18,7 @@ from aurora_hosting.store.files.entries import (
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.rows import returns, select_row
 from aurora_hosting.store.sql.statements import Kind, Query, Terms, guard, statement
+from aurora_hosting.store.workflows.definitions import has_name_key
 from aurora_schema.tables import kept_files, workflows
 from aurora_workflows._protocol.batches import batches
 
@@ -107,6 +108,20 @@ def _insert(terms: Terms) -> ClauseElement:
     return insert(kept_files).from_select(["workflow_id", "changed_at", *given.c.keys()], source)
 
 
+@statement
+def _insert_copies(terms: Terms) -> ClauseElement:
+    given = given_entries(terms)
+    source = select(workflows.c.id, terms.now, literal("[]"), *given.c).where(has_name_key(terms))
+    columns = ["workflow_id", "changed_at", "writers", *given.c.keys()]
+    return insert(kept_files).from_select(columns, source)
+
+
+@statement
+def _begin_copy(terms: Terms) -> ClauseElement:
+    copy = update(workflows).where(has_name_key(terms))
+    return copy.values(files_revision=terms.integer("revision"), files_node=terms.text("holder"))
+
+
 def read(database: Database, workflow_id: int) -> KeptSet:
     """Return one whole revision of the set. A deleted workflow has an empty set."""
     while True:
@@ -122,6 +137,20 @@ def read(database: Database, workflow_id: int) -> KeptSet:
 def holder_of(database: Database, workflow_id: int) -> str | None:
     """Return the node to which the workflow's runs go, because of a file that is only there."""
     return next((name for (name,) in database.read(_holder(workflow=workflow_id))[0]), None)
+
+
+def copy_queries(files: KeptSet, name_key: str) -> list[Query]:
+    """Return the writes that give these files to the hidden workflow of a test.
+
+    Both share the stored contents. Logs stay behind, because runs append to the node's one copy.
+    """
+    left_out = (FileKind.GONE, FileKind.LOG)
+    rows = [entry_row(one.entry) for one in files.files.values() if one.entry.kind not in left_out]
+    holder = files.holder(is_serial=True)
+    return [
+        _begin_copy(name_key=name_key, revision=files.revision, holder=holder),
+        *(_insert_copies(name_key=name_key, rows=one) for one in batches(rows, ROWS_PER_STATEMENT)),
+    ]
 
 
 def save_queries(seen: KeptSet, new: KeptSet, *, is_serial: bool) -> list[Query]:

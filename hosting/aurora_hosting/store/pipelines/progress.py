@@ -10,7 +10,7 @@ from aurora_hosting.store.runs.attempts import Assignment, assignment_row, selec
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.rows import returns, select_row
 from aurora_hosting.store.sql.statements import Kind, Terms, statement
-from aurora_schema.tables import pipeline_steps, runs
+from aurora_schema.tables import pipeline_steps, runs, workflows
 from aurora_schema.values import StepState
 
 LONGEST_CAUSE = 2000
@@ -141,7 +141,11 @@ def _lineage(terms: Terms) -> Select[Any]:
     parents = runs.alias("parents")
     live = select(case((parents.c.finished_at.is_(None), parents.c.id)))
     parent = live.where(parents.c.id == runs.c.parent_id).scalar_subquery()
-    return select_row(Lineage, runs, live_parent=parent).where(runs.c.id == terms.integer("run"))
+    # A test stands for the real workflow, so it is refused the same circles.
+    tested = select(workflows.c.id).where(workflows.c.name_key == runs.c.test_of)
+    workflow_id = func.coalesce(tested.scalar_subquery(), runs.c.workflow_id)
+    found = select_row(Lineage, workflow_id=workflow_id, live_parent=parent)
+    return found.where(runs.c.id == terms.integer("run"))
 
 
 def runs_and_ends(

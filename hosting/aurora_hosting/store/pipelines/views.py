@@ -11,6 +11,7 @@ from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.rows import returns, select_row
 from aurora_hosting.store.sql.statements import Kind, Terms
 from aurora_schema.tables import pipeline_steps, queues, runs, workflows
+from aurora_schema.tables.run_tables import is_no_test
 from aurora_schema.values import WHOLE_STEP, StepState
 
 
@@ -136,6 +137,7 @@ def _awaiting(terms: Terms) -> Select[Any]:
         runs.c.id == terms.rows(id=Kind.INTEGER).c.id,
         parents.c.id == runs.c.parent_id + 0,
         parents.c.pipeline_turn.is_not(None),
+        is_no_test(parents),  # A test raises no alert, so its child must raise its own.
         workflows.c.id == parents.c.workflow_id + 0,
     )
 

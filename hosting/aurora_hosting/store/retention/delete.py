@@ -19,6 +19,7 @@ from sqlalchemy import (
 from aurora_hosting.store.files import outputs
 from aurora_hosting.store.reports.totals import lock_totals
 from aurora_hosting.store.retention import files, pruned_ranges
+from aurora_hosting.store.runs.draft_runs import DRAFT_VERSION
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.dialects.base import Rows
 from aurora_hosting.store.sql.rows import returns, select_row
@@ -164,10 +165,15 @@ _some_signals = statement(lambda terms: _some_of_runs(terms, signals))
 _some_approvals = statement(lambda terms: _some_of_runs(terms, approvals))
 
 
-@statement
-def _deleted_workflows(terms: Terms) -> ClauseElement:
+def _select_deleted() -> Select[Any]:
     is_deleted = no_row(workflows.c.id == versions.c.workflow_id)
     return select(versions.c.workflow_id).distinct().where(is_deleted)
+
+
+_deleted_workflows = statement(lambda terms: _select_deleted())
+_deleted_tests = statement(
+    lambda terms: _select_deleted().where(versions.c.number == DRAFT_VERSION)
+)
 
 
 def _delete_logs_of(database: Database, run_ids: Rows) -> Batches:
@@ -245,10 +251,12 @@ def _delete_remaining_data(database: Database, workflow_id: int) -> Batches:
 
 
 def purge(database: Database, workflow_id: int) -> None:
-    """Delete at once all data that remains of a deleted workflow."""
+    """Delete at once all data that remains of a deleted workflow, and of deleted tests."""
     edits.sweep(database)
-    for _ in _delete_remaining_data(database, workflow_id):
-        pass
+    tests = [hidden for (hidden,) in database.read(_deleted_tests())[0]]
+    for deleted in (workflow_id, *tests):
+        for _ in _delete_remaining_data(database, deleted):
+            pass
 
 
 def finish_deletions(database: Database) -> Batches:

@@ -72,6 +72,7 @@ class Assignment(NamedTuple):
     files_node: str | None = None  # It was sent to this node for one of its own files.
     # This is what the workflow reaches now. The run's own options may be older than that.
     reach: Reach = Reach()
+    test_of: str | None = None  # This is set if the run is a test, or a step of one.
 
     @property
     def files_owner(self) -> int:

@@ -7,7 +7,7 @@ from sqlalchemy import ClauseElement, case, insert, select
 from aurora_hosting.models import Status
 from aurora_hosting.store.sql.statements import Kind, Query, Terms, no_row, statement
 from aurora_schema.tables import ends, runs
-from aurora_schema.tables.run_tables import IS_NO_STEP
+from aurora_schema.tables.run_tables import IS_NO_STEP, is_no_test
 
 DURATION = case(
     (
@@ -23,6 +23,7 @@ def _note(terms: Terms, key: str, kind: Kind) -> ClauseElement:
         runs.c[key] == terms.rows(wanted=kind).c.wanted,
         runs.c.finished_at + 0 == terms.now,
         IS_NO_STEP,
+        is_no_test(runs),
         no_row(ends.c.finished_at == terms.now, ends.c.run_id == runs.c.id),
     )
     return insert(ends).from_select(ends.c.keys(), ended)

@@ -10,7 +10,7 @@ from aurora_hosting.store.runs import end_log, queues
 from aurora_hosting.store.runs.claims import claims
 from aurora_hosting.store.sql.statements import Kind, Query, Statement, Terms, no_row, statement
 from aurora_schema.tables import attempts, runs, steps, triggers, workflows
-from aurora_schema.tables.run_tables import IS_NO_STEP
+from aurora_schema.tables.run_tables import IS_NO_STEP, is_no_test
 from aurora_schema.values import WatchedBy
 
 _GOES_ON = (Status.NEW, Status.WAITING)
@@ -95,7 +95,7 @@ def _finish(terms: Terms) -> ClauseElement:
         .where(owned)
         .values(
             finished_at=terms.now,
-            unreported=case((has_failed, queues.UNREPORTED)),
+            unreported=case((has_failed & is_no_test(runs), queues.UNREPORTED)),
             watched=case((has_no_follower, runs.c.watched), else_=WatchedBy.OTHER_RUNS.value),
             error=case((is_cancelled, runs.c.cancel_reason), else_=given.c.error),
             sealed_outcome=case((~is_cancelled, given.c.sealed_outcome)),

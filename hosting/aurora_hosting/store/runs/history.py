@@ -14,6 +14,7 @@ from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.rows import optional, returns, select_row
 from aurora_hosting.store.sql.statements import Kind, Terms, statement
 from aurora_schema.tables import attempts, logs, runs, skips, steps, workflows
+from aurora_schema.tables.run_tables import IS_TEST
 from aurora_schema.values import FRONT_OF_QUEUE
 
 LOG_PAGE = 2000
@@ -47,6 +48,7 @@ _RUN_CONVERTERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("parameters", "arguments", "result"), _json),
     **dict.fromkeys(("due_at", "ready_at", "created_at", "started_at", "finished_at"), _time),
     "day": day_row,
+    "is_test": bool,
     "omitted": lambda _: (),
 }
 run_row = returns(Run, **_RUN_CONVERTERS)
@@ -63,6 +65,7 @@ def select_run(**replaced: ColumnElement[Any]) -> Select[Any]:
         runs,
         workflow=workflows.c.name,
         team=workflows.c.team,
+        is_test=IS_TEST,
         ready_at=ready_at,
         day=select_day(),
         **not_stored,

@@ -88,6 +88,7 @@ def insert_runs(terms: Terms, source: Select[Any], **values: Any) -> Insert:
         "parameters": workflows.c.parameters,
         "title": workflows.c.title,
         "title_key": workflows.c.title_key,
+        "test_of": workflows.c.test_of,
         **values,
     }
     labelled = (value.label(name) for name, value in columns.items())

@@ -215,18 +215,21 @@ def outdated_runs(
 def cancel(
     database: Database,
     workflow_id: int,
-    workflow: str,
+    workflow: str | None,
     live: Sequence[LiveRun],
     why: str,
     also: Sequence[Query] = (),
 ) -> None:
-    """Cancel these runs. A repeating workflow or a service then gets a new next run."""
+    """Cancel these runs. A repeating workflow or a service then gets a new next run.
+
+    `workflow` is its name, or None for the hidden workflow of a test.
+    """
     database.write(
         [
             queues.lock([workflow_id]),
             *queues.cancel_queries([run.id for run in live], why),
             *also,
-            queues.queue_next([queues.NextRun(workflow, delay=SECOND)]),
+            queues.queue_next([queues.NextRun(workflow, delay=SECOND)] if workflow else []),
         ],
         wake={MASTER, *(run.node_id for run in live if run.node_id)},
     )

@@ -95,7 +95,7 @@ class Launcher:
         """Raises AuroraError if the step's workflow cannot be started with these values."""
         step = plan.pipeline.steps[unit.step]
         workflow = self._workflow(step.workflow)
-        secrets = RunSecrets(self._vault, self._run.workflow, self._run.reach)
+        secrets = RunSecrets.of(self._vault, self._run)
         inputs = json.loads(secrets.open_parameters(*self._inputs(plan, step, unit)))
         values = values_from(inputs, step, unit.position, plan.values_for(unit))
         try:
