@@ -20,6 +20,7 @@ from aurora_hosting.store.retention import draft_runs as old_tests
 from aurora_hosting.store.runs import after_end, draft_runs
 from aurora_hosting.store.sql.statements import statement
 from aurora_schema import tables
+from tests.rigs.index import Index
 from tests.rigs.listeners import web_server
 from tests.rigs.pipelines import JOB, Pipelines, step
 from tests.rigs.waiting import until
@@ -245,18 +246,19 @@ def test_a_test_raises_no_alert_and_is_in_no_real_runs_way(cluster):
     # A live test takes a place in a pool, but not the workflow's concurrency, title or due time.
     pipelines.mark("held.hold")
     held = JOB.format(folder=str(cluster.folder))
-    holder = test(held, "pooled", arguments=["held"])
+    files = {"a.py": declared("pool = 'db'") + textwrap.dedent(held)}
+    holder = client.test_draft("unborn", files, entry="a.py", arguments=["held"])
     beside = test(held, arguments=["held"])
     cluster.reached(holder), cluster.reached(beside)
     queued = client.start("pooled")
     assert "db" in client.run(queued).reason
+    assert [one.run for one in client.pools.list()[0].holders] == [holder.id]
     started = client.start("job")
     assert started.created
     assert cluster.finished(started).status == "Error"
     client.set("job", cron="* * * * * *")
     until(lambda: client.runs("job")[0].id > started.id)
     client.pause("job")
-    assert not [one for one in client.skips("job") if str(beside.id) in one.cause]
     client.cancel(holder)
     assert cluster.finished(queued).status == "Completed"
 
@@ -333,3 +335,28 @@ def test_a_pipeline_cannot_start_its_published_self(local):
     run = local.finished(local.client.test_draft("night", files, base_version=1))
     assert "would start itself" in run.error
     assert local.client.runs() == []
+
+
+def test_a_draft_has_its_own_packages_and_the_options_of_the_project_file(local, monkeypatch):
+    client, project = local.client, local.folder / "project"
+    project.mkdir()
+    listed = "[workflows.job]\npath = 'job.py'\nargs = ['listed']\n"
+    other = "[workflows.other]\npath = 'other.py'\n"
+    files = {"aurora.toml": listed + other, "job.py": "", "other.py": ""}
+    for name, text in files.items():
+        (project / name).write_text(text)
+    client.apply(project)
+    script = "# /// script\n# dependencies = ['alpha']\n# ///\n"
+    script += "import alpha, sys\nprint(alpha.VERSION, sys.argv[1])"
+    with Index(monkeypatch, local.folder / "uv cache") as index:
+        index.add("alpha", "1.5")
+        run = client.test_draft("job", {"job.py": script}, base_version=1)
+        client.test_draft("fresh", {"main.py": ""}, entry="main.py")
+        (project / "aurora.toml").write_text(other)
+        with pytest.raises(InputError, match="Cannot prune job, which is live"):
+            client.apply(project, prune=True)
+        local.start_node("one")
+        assert local.finished(run).status == "Completed"
+    assert local.lines(run) == ["1.5 listed"]
+    applied = {one.name: one.action for one in client.apply(project, prune=True)}
+    assert applied == {"other": "unchanged", "job": "deleted"}

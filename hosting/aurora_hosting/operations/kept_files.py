@@ -178,7 +178,7 @@ class KeptFiles:
         if run is None:
             return kept.read(self._database, workflow.id)
         found = find_run(self._database, run)
-        if found.workflow_id != workflow.id:
+        if found.workflow != workflow.name:  # A test has the name, but another id.
             raise InputError(f"Run {found.id} is a run of {found.workflow}. Name that workflow.")
         if files := own.read_with_lost(self._database, found.id):
             return KeptSet(workflow.id, 0, files)

@@ -111,8 +111,6 @@ def _with_id(terms: Terms) -> Select[Any]:
 
 
 def _select_tests(terms: Terms) -> Select[Any]:
-    own = runs.alias("own")
-    first = select(own.c.id).where(own.c.workflow_id == workflows.c.id)
     found = select_row(
         StoredTest,
         workflows,
@@ -124,10 +122,9 @@ def _select_tests(terms: Terms) -> Select[Any]:
         run_id=runs.c.id,
         is_live=case((runs.c.finished_at.is_(None), 1), else_=0),
     )
-    return found.where(
-        workflows.c.test_of.is_not(None),
-        runs.c.id == first.order_by(own.c.workflow_id, own.c.id).limit(1).scalar_subquery(),
-    )
+    # Adding `""` keeps the planner from going through all runs to find their workflows.
+    is_its_run = runs.c.start_key == workflows.c.name_key + ""
+    return found.where(workflows.c.test_of.is_not(None), is_its_run)
 
 
 _test_row = returns(StoredTest, options=load_options, has_kept_files=bool, is_live=bool)
@@ -140,8 +137,9 @@ def _of_name(terms: Terms) -> Select[Any]:
 
 @_test_row
 def _page(terms: Terms) -> Select[Any]:
-    later = _select_tests(terms).where(workflows.c.id > terms.integer("after"))
-    return later.order_by(workflows.c.id).limit(PAGE)
+    position = workflows.c.id + 0  # The sum keeps the query on the index of tests.
+    later = _select_tests(terms).where(position > terms.integer("after"))
+    return later.order_by(position).limit(PAGE)
 
 
 @statement
