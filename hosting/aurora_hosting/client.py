@@ -37,6 +37,7 @@ from aurora_hosting.operations import runs, waiting
 from aurora_hosting.operations.backfill import Backfilled, backfill
 from aurora_hosting.operations.changes import edit_workflow
 from aurora_hosting.operations.idempotency import once
+from aurora_hosting.operations.live_tests import check_no_live_test
 from aurora_hosting.operations.lookup import find_live_run, find_run, find_workflow
 from aurora_hosting.operations.pools import Pools
 from aurora_hosting.operations.state import SharedState
@@ -54,7 +55,7 @@ from aurora_hosting.store.tasks import saved_steps
 from aurora_hosting.store.workflows import definitions
 from aurora_hosting.store.workflows.bundles import Progress
 from aurora_hosting.store.workflows.definitions import WorkflowRecord
-from aurora_hosting.workflows.changes import Edit
+from aurora_hosting.workflows.changes import Edit, check_name
 from aurora_hosting.workflows.start_requests import start_of
 
 if TYPE_CHECKING:
@@ -440,6 +441,7 @@ class Client:
     def delete(self, name: str) -> None:
         """Delete a workflow with its versions and history."""
         workflow = find_workflow(self._store, name)
+        check_no_live_test(self._store, workflow.name)
         entry = recorded("workflow.delete", workflow.name, team=workflow.options.team)
         with suppress(ConflictError), entry:
             publishing.delete_if_idle(self._store, workflow)
@@ -481,6 +483,34 @@ class Client:
         )
         workflow, queued = self._starter.start(name, plan, has_key=key is not None)
         return self._queued([queued], workflow)[0]
+
+    def test_draft(
+        self,
+        name: str,
+        files: Mapping[str, str | None],
+        parameters: Mapping[str, Any] | None = None,
+        *,
+        base_version: int | None = None,
+        base_sha256: str | None = None,
+        entry: str | None = None,
+        team: str | None = None,
+        arguments: Sequence[str] | None = None,
+        day: date | str | None = None,
+        only: str | None = None,
+    ) -> StartedRun:
+        """Run code without publishing it. Its effects are real, but its workflow stays as it is.
+
+        `files` has the text of each file that differs from `base_version`, and None deletes one.
+        Without `base_version` the workflow must not exist, and `entry` and `team` describe it.
+        """
+        from aurora_hosting.operations.code import Draft
+        from aurora_hosting.operations.draft_runs import start_test
+
+        draft = Draft(check_name(name), base_version, files, entry, base_sha256)
+        plan = partial(
+            start_of, parameters=parameters or {}, arguments=arguments, day=day, only=only
+        )
+        return self._queued([start_test(self._store, self.code, draft, team, plan)])[0]
 
     def start_many(self, name: str, parameters: Iterable[Mapping[str, Any]], /) -> Started:
         """Queue a run for each set of parameters. All sets are checked before any run is queued."""

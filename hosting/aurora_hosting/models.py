@@ -56,6 +56,7 @@ class Run:
     current_task: str | None = None
     omitted: tuple[str, ...] = ()  # the fields that a brief list left empty because they are long
     team: str | None = None  # the team that its workflow has now
+    is_test: bool = False  # True for the run of a draft, and for its steps. Its version is 0.
 
     @property
     def ended(self) -> bool:

@@ -34,7 +34,7 @@ POLICY = {
     """,
     "deployer": """
         POST /api/publish, POST /api/apply, GET /api/origins, GET ~/baseline,
-        GET ~/versions/{number}/manifest,
+        GET ~/versions/{number}/manifest, POST /api/test-runs,
         GET /api/secrets, PUT /api/secrets/{name}, DELETE /api/secrets/{name},
         GET /api/alerts, POST /api/alerts, POST /api/alerts/{name}/test, DELETE /api/alerts/{name},
         POST /api/workflows, DELETE ~, PUT ~/source, POST ~/rollback, GET ~/diff, GET ~/versions,

@@ -226,7 +226,7 @@ class AlertCheck:
         capacity = Capacity(self._cluster._replace(standby=self._standby))
         misfits: dict[str, Notice] = {}  # A pipeline has several queues, and gets one notice.
         for queue in [] if self._cluster.paused_at else self._queues:
-            if not queue.paused and (
+            if not (queue.paused or queue.test_of) and (
                 misfit := capacity.why_no_node_fits(queue.name, queue.options)
             ):
                 what = f"A step of {queue.name}" if queue.step_queue else queue.name

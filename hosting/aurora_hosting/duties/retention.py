@@ -4,7 +4,7 @@ from aurora_config.retention import RetentionOptions
 from aurora_hosting.common.instants import micros
 from aurora_hosting.duties.duty import Duty, DutyContext
 from aurora_hosting.store.files import collector
-from aurora_hosting.store.retention import by_age, delete, files, old_runs, orphans
+from aurora_hosting.store.retention import by_age, delete, draft_runs, files, old_runs, orphans
 from aurora_hosting.store.retention.delete import Batches
 from aurora_hosting.store.retention.old_runs import Keep
 from aurora_hosting.store.sql.database import Database
@@ -45,6 +45,7 @@ def sweep(database: Database, options: RetentionOptions) -> Batches:
     yield from by_age.prune(database, by_age.ALERTS, of_runs.period)
     yield from by_age.prune(database, by_age.AUDIT, micros(options.audit))
     yield from by_age.prune_nodes(database, micros(options.nodes))
+    yield from draft_runs.prune(database, of_runs.period)
     yield from delete.finish_deletions(database)
     yield from old_runs.prune(database, of_runs, of_versions)
     yield from files.prune_own(database)

@@ -40,6 +40,7 @@ class Approval:
     answered_by: str | None
     answered_at: datetime | None
     comment: str | None
+    is_test: bool = False  # True if the test of a draft asks
 
 
 def described(stored: "StoredQuestion") -> Approval:
@@ -59,6 +60,7 @@ def described(stored: "StoredQuestion") -> Approval:
         answered_by=stored.answered_by,
         answered_at=to_datetime(stored.answered_at) if stored.answered_at else None,
         comment=stored.comment,
+        is_test=stored.is_test,
     )
 
 

@@ -25,6 +25,7 @@ from aurora_hosting.store.cluster.snapshot import Cluster
 from aurora_hosting.store.files import kept
 from aurora_hosting.store.pipelines import views
 from aurora_hosting.store.reports.overview import Overview, WorkflowState
+from aurora_hosting.store.runs.draft_runs import workflow_with_id
 from aurora_hosting.store.runs.queued import still_queued
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.tasks import saved_steps
@@ -49,7 +50,7 @@ class Describer:
 
     def __init__(self, database: Database, known: WorkflowRecord | None = None) -> None:
         self._database = database
-        self._obstacles: dict[str, str | None] = {}  # None if nothing blocks the workflow
+        self._obstacles: dict[int, str | None] = {}  # None if nothing blocks the workflow
         self._misfits: dict[tuple[object, ...], str | None] = {}
         self._known = known
         self._step_options: dict[int, Options] = {}  # for the queued runs of steps
@@ -100,7 +101,7 @@ class Describer:
         held = {
             run.id
             for run in described
-            if run.status == Status.NEW and (run.step or self._obstacles.get(run.workflow))
+            if run.status == Status.NEW and (run.step or self._obstacles.get(run.workflow_id))
         }
         moved = held - still_queued(self._database, held) if held else held
         return [replace(run, reason=None) if run.id in moved else run for run in described]
@@ -161,9 +162,9 @@ class Describer:
 
     def why_queued(self, workflow: WorkflowState | WorkflowRecord) -> str:
         """Return why the workflow's ready runs have not started."""
-        if workflow.name not in self._obstacles:
-            self._obstacles[workflow.name] = self._obstacle(workflow)
-        return self._obstacles[workflow.name] or UNASSIGNED
+        if workflow.id not in self._obstacles:
+            self._obstacles[workflow.id] = self._obstacle(workflow)
+        return self._obstacles[workflow.id] or UNASSIGNED
 
     def unreachable(self, node_id: int | None) -> str | None:
         """Return a message if this node has stopped sending heartbeats, or None."""
@@ -250,9 +251,9 @@ class Describer:
             options = self._step_options.get(run.id)
             blocked = options and self.capacity.why_blocked(run.workflow_id, run.workflow, options)
             return blocked or UNASSIGNED
-        if run.workflow in self._obstacles:
-            return self._obstacles[run.workflow] or UNASSIGNED
-        workflow = self._known or definitions.find(self._database, run.workflow)[1]
+        if run.workflow_id in self._obstacles:
+            return self._obstacles[run.workflow_id] or UNASSIGNED
+        workflow = self._known or workflow_with_id(self._database, run.workflow_id)
         return self.why_queued(workflow) if workflow else None
 
     def _obstacle(self, workflow: WorkflowState | WorkflowRecord) -> str | None:

@@ -64,7 +64,7 @@ class Approvals:
         require_answerer(stored.asked, stored.team, "Answering this question")
         action = "run.approve" if approved else "run.reject"
         detail = f"run {stored.run_id}, {shown(stored.question)}" + f": {comment}" * bool(comment)
-        with recorded(action, stored.workflow, detail, run=stored.run_id):
+        with recorded(action, stored.workflow, detail, run=stored.run_id, team=stored.team):
             is_first = questions.answer(self._database, stored, approved, _own_name(), comment)
         now = self._find(stored.id)
         if not is_first:

@@ -9,6 +9,7 @@ from aurora_hosting.common.field_errors import StaleError
 from aurora_hosting.common.messages import name_runs
 from aurora_hosting.errors import InputError
 from aurora_hosting.insight.status_reasons import revision_of
+from aurora_hosting.operations.live_tests import cancel_overreaching
 from aurora_hosting.operations.lookup import find_workflow
 from aurora_hosting.operations.pools import check_pools_exist, pools_named_by
 from aurora_hosting.operations.teams import check_workflow
@@ -79,6 +80,7 @@ def save(database: Database, old: WorkflowRecord | None, change: PlannedChange) 
         return bool(
             is_own and (not change.start or starts.run_with_key(database, change.start.start_key))
         )
+    cancel_overreaching(database, old, new)
     return True
 
 

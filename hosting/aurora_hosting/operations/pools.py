@@ -16,6 +16,7 @@ from aurora_hosting.store.access.audit import recorded
 from aurora_hosting.store.cluster import pools
 from aurora_hosting.store.cluster.pools import PoolState
 from aurora_hosting.store.reports import overview
+from aurora_hosting.store.runs import history
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.statements import ConflictError
 from aurora_hosting.store.workflows.definitions import WorkflowRecord
@@ -82,18 +83,19 @@ class Pools:
 
     def list(self) -> Found:
         users: dict[str, set[str]] = {}
-        for one in (seen := overview.overviews(self._database)):
+        for one in overview.overviews(self._database):
             for name in pools_named_by(one.workflow):
                 users.setdefault(name.casefold(), set()).add(one.name)
         with all_teams():  # With `reach`, the runs of other teams take places too.
             stored = pools.list_pools(self._database)
-        own = {one.name for one in seen}
+        held = [holder.run_id for pool in stored for holder in pool.holders]
+        own = {run.id for run in history.runs_by_id(self._database, held, brief=True)}
         return [
             Pool(
                 pool.name,
                 pool.size,
                 len(pool.holders),
-                [PoolHolder(*holder) for holder in pool.holders if holder.workflow in own],
+                [PoolHolder(*holder) for holder in pool.holders if holder.run_id in own],
                 sorted(users.get(pool.name.casefold(), ()), key=str.casefold),
                 pool.team,
             )

@@ -210,6 +210,34 @@ class RemoteClient(Client):
         }
         return self._start(StartedRun, route("workflows", name, "runs"), body)
 
+    def test_draft(
+        self,
+        name: str,
+        files: Mapping[str, str | None],
+        parameters: Mapping[str, Any] | None = None,
+        *,
+        base_version: int | None = None,
+        base_sha256: str | None = None,
+        entry: str | None = None,
+        team: str | None = None,
+        arguments: Sequence[str] | None = None,
+        day: date | str | None = None,
+        only: str | None = None,
+    ) -> StartedRun:
+        body = {
+            **parameters_body(parameters),
+            "name": name,
+            "files": dict(files),
+            "base_version": base_version,
+            "base_sha256": base_sha256,
+            "entry": entry,
+            "team": team,
+            "arguments": None if arguments is None else check_arguments(arguments),
+            "day": day.isoformat() if isinstance(day, date) else day,
+            "only": only,
+        }
+        return self._start(StartedRun, "test-runs", body)
+
     def backfill(
         self,
         name: str,

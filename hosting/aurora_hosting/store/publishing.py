@@ -21,7 +21,7 @@ from sqlalchemy import (
 from aurora_hosting.common.instants import micros
 from aurora_hosting.options import Mode
 from aurora_hosting.store.access import secrets
-from aurora_hosting.store.runs import days, queues, starts
+from aurora_hosting.store.runs import days, draft_runs, queues, starts
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.digests import title_key
 from aurora_hosting.store.sql.statements import Kind, Query, Terms, guard, statement
@@ -233,6 +233,7 @@ def delete_if_idle(database: Database, workflow: WorkflowRecord) -> None:
     database.write(
         [
             queues.lock([workflow.id]),
+            *draft_runs.queries_before_deleting(database, workflow),
             _delete_if_idle(id=workflow.id, revision=workflow.revision),
             _withdraw_next_run(id=workflow.id),
             _delete_schedules(id=workflow.id),

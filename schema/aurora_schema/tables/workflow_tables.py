@@ -30,6 +30,9 @@ workflows = Table(
     Column("files_node", Name),  # the node that has a kept file that is not stored
     Column("team", Team),  # a copy of the option, for use in SQL
     Index("aurora_workflows_team", "team", **only_where("team IS NOT NULL")),
+    # Set on the hidden workflow of a test run. It is the `name_key` of the name that is tested.
+    Column("test_of", Digest),
+    Index("aurora_workflows_tests", "test_of", **only_where("test_of IS NOT NULL")),
     Index("aurora_workflows_name", "name_key", unique=True),
     Index("aurora_workflows_deadline", "deadline", **only_where("deadline IS NOT NULL")),
     sqlite_autoincrement=True,

@@ -52,10 +52,12 @@ def run_details(
     executor: Executor | None = None,
 ) -> Lines:
     details = run if isinstance(run, RunDetails) else None
+    code = "a draft" if run.is_test else f"version {run.version}"
     yield from fields(
         [
             ("Run", str(run.id)),
-            ("Workflow", f"{run.workflow}, version {run.version}"),
+            ("Workflow", f"{run.workflow}, {code}"),
+            ("Test", "This run is a test, and its effects are real." if run.is_test else None),
             ("Title", run.title),
             ("Status", state(run.status)),
             ("Reason", run.reason),
@@ -95,7 +97,8 @@ def run_details(
     if details and details.steps:
         yield ""
         yield from step_table(details.steps)
-        if run.status == Status.ERROR and not (details.continued_by or details.retried_by):
+        needs_no_repair = run.is_test or details.continued_by or details.retried_by
+        if run.status == Status.ERROR and not needs_no_repair:
             yield f"\n{how_to_continue(run.id)}"
     if earlier:
         yield ""

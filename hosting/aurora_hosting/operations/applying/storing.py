@@ -18,6 +18,7 @@ from aurora_hosting.operations.applying.leftovers import DELETED
 from aurora_hosting.operations.applying.preparing import Application
 from aurora_hosting.operations.env_files import EnvRequest
 from aurora_hosting.operations.insight import Insight
+from aurora_hosting.operations.live_tests import live_tests
 from aurora_hosting.operations.pools import check_pools_exist
 from aurora_hosting.operations.publishing import Draft
 from aurora_hosting.secrets.env_file import GivenEnvFile
@@ -55,7 +56,7 @@ def apply(
     ]
     to_delete = [one.name for one in rest if one.action == DELETED]
     live = {one.workflow.name for one in overviews if one.live_status}
-    if busy := [name for name in to_delete if name in live]:
+    if busy := [name for name in to_delete if name in live or live_tests(database, name)]:
         raise InputError(f"Cannot prune {', '.join(busy)}, which is live. Use `aurora stop` first.")
     if project:
         names = [*(one.name for one in application.workflows), *application.refusals]

@@ -81,6 +81,7 @@ class Queue(NamedTuple):
     options: Options
     step_queue: int = OWN_QUEUE
     files_node: str | None = None  # the node that has a kept file that is not stored
+    test_of: str | None = None  # set on the queues of a test
 
     @property
     def key(self) -> QueueKey:

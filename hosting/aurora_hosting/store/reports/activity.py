@@ -10,7 +10,7 @@ from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.rows import returns, select_row
 from aurora_hosting.store.sql.statements import Terms, no_row
 from aurora_schema.tables import queues, runs, skips, workflows
-from aurora_schema.tables.run_tables import IS_NO_STEP
+from aurora_schema.tables.run_tables import IS_NO_STEP, is_no_test
 from aurora_schema.values import FRONT_OF_QUEUE, OWN_QUEUE, SkipKind
 
 
@@ -93,7 +93,9 @@ def _backlogs(terms: Terms) -> Select[Any]:
         since=since.scalar_subquery(),
     )
     return found.where(
-        queues.c.ready_at.is_not(None), queues.c.step_queue + 0 == OWN_QUEUE, ~no_row(*is_ready)
+        queues.c.ready_at.is_not(None),
+        queues.c.step_queue + 0 == OWN_QUEUE,
+        ~no_row(*is_ready, is_no_test(runs)),
     )
 
 
@@ -115,7 +117,8 @@ def _first_steps(terms: Terms) -> Select[Any]:
 
 def _select_on_nodes() -> Select[Any]:
     name = select(workflows.c.name).where(workflows.c.id == runs.c.workflow_id).scalar_subquery()
-    return select_row(RunOnNode, runs, workflow=name, started_at=runs.c.attempt_started_at)
+    found = select_row(RunOnNode, runs, workflow=name, started_at=runs.c.attempt_started_at)
+    return found.where(is_no_test(runs))
 
 
 @returns(RunOnNode)
@@ -136,7 +139,9 @@ def _ended_on_nodes(terms: Terms) -> Select[Any]:
 
 @returns(_Count)
 def _waiting(terms: Terms) -> Select[Any]:
-    return select_row(_Count, runs=func.count()).where(runs.c.wake_at.is_not(None), IS_NO_STEP)
+    return select_row(_Count, runs=func.count()).where(
+        runs.c.wake_at.is_not(None), IS_NO_STEP, is_no_test(runs)
+    )
 
 
 @returns(OverdueRuns)

@@ -11,6 +11,7 @@ from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.rows import returns, select_row
 from aurora_hosting.store.sql.statements import LARGEST_INTEGER, Kind, Terms, no_row
 from aurora_schema.tables import runs
+from aurora_schema.tables.run_tables import is_no_test
 
 MOST_FAILURES = 200
 MOST_LATER_RUNS = 5000  # how many later runs of a workflow are searched for a failed run's title
@@ -54,6 +55,7 @@ def _not_retried(terms: Terms) -> Select[Any]:
         runs.c.id >= terms.integer("first"),
         runs.c.finished_at + 0 >= terms.integer("since"),
         runs.c.title.is_not(None),
+        is_no_test(runs),
         (runs.c.parent_id + 0).is_(None),  # The parent of a child run handles its failure.
         no_row(retry.c.retry_of == runs.c.id),
     )

@@ -21,7 +21,7 @@ from aurora_hosting.store.workflows.definitions import (
     workflow_row,
 )
 from aurora_schema.tables import queues, runs, schedules, workflows
-from aurora_schema.tables.run_tables import IS_NO_STEP
+from aurora_schema.tables.run_tables import IS_NO_STEP, is_no_test
 from aurora_schema.values import OWN_QUEUE
 
 
@@ -106,6 +106,7 @@ def _with_last_run(found: Select[Any]) -> Select[Any]:
         .order_by(ended.c.finished_at.desc())
         .limit(1)
     )
+    found = found.where(is_no_test(workflows))
     return found.select_from(workflows.outerjoin(runs, runs.c.id == last_ended.scalar_subquery()))
 
 

@@ -20,6 +20,7 @@ from aurora_hosting.store.sql.statements import (
     statement,
 )
 from aurora_schema.tables import ends, runs, titles
+from aurora_schema.tables.run_tables import is_no_test
 
 END = LARGEST_INTEGER  # later than every id and every time
 
@@ -56,7 +57,7 @@ def _conditions(terms: Terms, given: frozenset[str], spellings: int) -> list[Col
     """
     conditions: list[ColumnElement[bool]] = []
     if "no_steps" in given:
-        conditions.append(runs.c.step.is_(None))
+        conditions += [runs.c.step.is_(None), is_no_test(runs)]
     if "workflow" in given:
         conditions.append(runs.c.workflow_id + 0 == terms.integer("workflow"))
     if "status" in given:

@@ -79,7 +79,7 @@ def compile_limited(
             if column == "team":
                 return "own.team"
             if column == "workflow":
-                is_owner = "owner.name = own.workflow"
+                is_owner = "owner.name = own.workflow AND owner.test_of IS NULL"
             elif column == "workflow_id":
                 is_owner = "owner.id = own.workflow_id"
             else:

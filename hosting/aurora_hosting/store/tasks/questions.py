@@ -22,6 +22,7 @@ from aurora_hosting.store.sql.statements import (
 from aurora_hosting.store.sql.wakeups import MASTER
 from aurora_hosting.store.tasks.saved_steps import this_step
 from aurora_schema.tables import approvals, runs, steps, workflows
+from aurora_schema.tables.run_tables import IS_TEST, is_no_test
 
 PAGE = 200
 
@@ -46,9 +47,10 @@ class StoredQuestion(NamedTuple):
     approved: int | None
     answered_by: str | None
     comment: str | None
+    is_test: bool
 
 
-_question_row = returns(StoredQuestion, asked=json.loads, is_open=bool)
+_question_row = returns(StoredQuestion, asked=json.loads, is_open=bool, is_test=bool)
 
 
 def _is_unanswered(terms: Terms) -> ColumnElement[bool]:
@@ -76,6 +78,7 @@ def _select(terms: Terms) -> Select[Any]:
         workflow=workflows.c.name,
         team=workflows.c.team,
         title=runs.c.title,
+        is_test=IS_TEST,
         stopped_at=case(
             (closed.is_not(None), closed), (ended.is_not(None), ended), else_=terms.now
         ),
@@ -90,7 +93,7 @@ def _select_open(terms: Terms) -> Select[Any]:
 
 _open = _question_row(_select_open)
 _unannounced = _question_row(
-    lambda terms: _select_open(terms).where(approvals.c.announced_at.is_(None))
+    lambda terms: _select_open(terms).where(approvals.c.announced_at.is_(None), is_no_test(runs))
 )
 _by_id = _question_row(lambda terms: _select(terms).where(approvals.c.id == terms.integer("id")))
 

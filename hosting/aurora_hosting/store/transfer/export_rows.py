@@ -26,6 +26,7 @@ from aurora_hosting.store.sql.statements import Kind, Query, Statement, Terms, n
 from aurora_schema import tables
 from aurora_schema.columns import Digest, Word
 from aurora_schema.tables import tokens
+from aurora_schema.tables.run_tables import is_no_test
 from aurora_workflows._protocol.batches import batches
 
 Row = dict[str, Any]
@@ -124,6 +125,7 @@ WORKFLOWS = Part(
     optional=["project", "team"],
     stamp="modified_at",
     fresh={"revision": 1, "is_restoring": 1},
+    only=[is_no_test(tables.workflows)],
 )
 VERSIONS = Part(
     "versions",

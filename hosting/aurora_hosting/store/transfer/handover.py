@@ -43,6 +43,7 @@ from aurora_hosting.store.workflows import bundles
 from aurora_hosting.store.workflows.definitions import ScheduleRow
 from aurora_schema import tables
 from aurora_schema.tables import audit_entries, runs, schedules, triggers, workflows
+from aurora_schema.tables.run_tables import is_no_test
 
 UNFINISHED = "Its restore has not finished. Run `aurora restore` again."
 
@@ -106,7 +107,9 @@ def _left_behind(terms: Terms) -> Select[Any]:
         is_asked_for,
         runs.c.step.is_(None),
     )
-    return select_row(_LiveRuns, workflows, runs=live.scalar_subquery())
+    return select_row(_LiveRuns, workflows, runs=live.scalar_subquery()).where(
+        is_no_test(workflows)
+    )
 
 
 @returns(_Unfinished)

@@ -22,6 +22,7 @@ from aurora_hosting.store.workflows.versions import (
     version_row,
 )
 from aurora_schema.tables import versions, workflows
+from aurora_schema.tables.run_tables import is_no_test
 
 
 class WorkflowRecord(NamedTuple):
@@ -104,12 +105,16 @@ class _WorkflowName(NamedTuple):
 
 @returns(_WorkflowName)
 def _names(terms: Terms) -> Select[Any]:
-    return select_row(_WorkflowName, workflows)
+    return select_row(_WorkflowName, workflows).where(is_no_test(workflows))
 
 
 @statement
 def _teams(terms: Terms) -> ClauseElement:
-    return select(workflows.c.team).where(workflows.c.team.is_not(None)).distinct()
+    return (
+        select(workflows.c.team)
+        .where(workflows.c.team.is_not(None), is_no_test(workflows))
+        .distinct()
+    )
 
 
 def find(database: Database, name: str) -> tuple[int, WorkflowRecord | None]:

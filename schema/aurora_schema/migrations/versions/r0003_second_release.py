@@ -7,6 +7,7 @@ from aurora_schema.migrations.second_release import (
     contents,
     continuing,
     days,
+    draft_runs,
     engine,
     jobs,
     kept,
@@ -34,3 +35,4 @@ def upgrade(op: Operations, schema: str) -> None:
     continuing.upgrade(op, schema)
     teams.upgrade(op, schema)
     reach.upgrade(op, schema)
+    draft_runs.upgrade(op, schema)

@@ -4,6 +4,7 @@ import { links } from "../lib/router.js";
 import { can } from "../lib/session.js";
 import { clipped, localTimes, table, unseen, when } from "./layout.js";
 import { runBadge } from "./status.js";
+import { testBadge } from "./test-marks.js";
 
 const LONGEST_RESULT = 200;
 
@@ -20,7 +21,10 @@ export function runTable(runs, { hasWorkflow, chosen }) {
     hasWorkflow && {
       title: "Workflow",
       class: "wide",
-      cell: (run) => h("a.clip", { href: links.workflow(run.workflow) }, run.workflow),
+      cell: (run) =>
+        run.is_test
+          ? h(".row", clipped(run.workflow), testBadge(run))
+          : h("a.clip", { href: links.workflow(run.workflow) }, run.workflow),
     },
     { title: "Details", class: "wide widest", cell: details },
     { title: "Node", class: "text", cell: (run) => run.node },

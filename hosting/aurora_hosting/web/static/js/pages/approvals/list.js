@@ -4,6 +4,7 @@ import { h } from "../../lib/dom.js";
 import { links } from "../../lib/router.js";
 import { chosenTeam } from "../../lib/teams.js";
 import { clipped, empty, loaded, pageHead, table, when } from "../../components/layout.js";
+import { testBadge } from "../../components/test-marks.js";
 import { putTo } from "./words.js";
 
 const COLUMNS = [
@@ -13,7 +14,7 @@ const COLUMNS = [
     class: "wide",
     cell: (one) => h("a.name", { href: links.approval(one.id) }, clipped(one.question)),
   },
-  { title: "Workflow", cell: (one) => clipped(one.workflow) },
+  { title: "Workflow", cell: (one) => h(".row", clipped(one.workflow), testBadge(one)) },
   { title: "Run", cell: (one) => one.run_id },
   { title: "Put to", cell: (one) => clipped(putTo(one)) },
   { title: "Asked", cell: (one) => when(one.asked_at) },

@@ -6,6 +6,7 @@ import { can } from "../../lib/session.js";
 import { bound, button, field } from "../../components/controls.js";
 import { facts, loaded, notice, prose, when } from "../../components/layout.js";
 import { outputsCard } from "../../components/outputs.js";
+import { testNotice } from "../../components/test-marks.js";
 import { putTo } from "./words.js";
 
 const LONGEST_COMMENT = 1000;
@@ -63,6 +64,7 @@ export function questionPage(visit, id) {
   return () => [
     loaded(live, ({ approval, outputs }) => [
       h("h1.question", approval.question),
+      testNotice(approval),
       approval.status !== "Open" && h("div", { role: "status" }, outcome(approval)),
       refusal && approval.status !== "Open" && notice("bad", prose(refusal)),
       h("section.card", details(approval)),

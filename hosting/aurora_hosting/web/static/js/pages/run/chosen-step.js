@@ -93,6 +93,7 @@ function actions(run, { name, status }, { run_id }) {
     run_id && h("a.button.small.quiet", { href: links.run(run_id) }, `Open run ${run_id}`),
     can("operator", run.team) &&
       run.finished_at &&
+      !run.is_test &&
       !run.continued_by && [
         UNFINISHED.includes(status) && small("Skip", "skip", { skip: name }),
         small("Run from here", "play", { from: name }),

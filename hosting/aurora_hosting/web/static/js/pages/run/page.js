@@ -7,6 +7,7 @@ import { button } from "../../components/controls.js";
 import { card, facts, loaded, notice, pageHead, prose, when } from "../../components/layout.js";
 import { askToCancel, askToSignal, openRetry } from "../../components/run-actions.js";
 import { runBadge } from "../../components/status.js";
+import { testBadge, testNotice } from "../../components/test-marks.js";
 import { approvalNotices } from "./approvals.js";
 import { pipelineParts } from "./pipeline.js";
 import { signalNotices } from "./signals.js";
@@ -23,6 +24,7 @@ export function runPage(visit, id) {
       const error = run.error && failure(run);
       return [
         head(data),
+        testNotice(run),
         run.reason && notice("warn", prose(run.reason)),
         run.file_conflict && notice("warn", [h("strong", "File conflict. "), run.file_conflict]),
         run.retried_by.length > 0 &&
@@ -54,11 +56,11 @@ function head({ run, tasks }) {
     {
       crumbs: [
         ["Workflows", links.workflows()],
-        [run.workflow, links.workflow(run.workflow)],
+        [run.workflow, !run.is_test && links.workflow(run.workflow)],
         ...(run.step ? [[`Run ${run.parent_id}`, placeInPipeline(run)]] : []),
       ],
       title: `Run ${run.id}`,
-      beside: [runBadge(run), run.title && h("span.muted", run.title)],
+      beside: [runBadge(run), testBadge(run), run.title && h("span.muted", run.title)],
       below: run.step && [
         `Step ${run.step}${run.item === null ? "" : `, item ${run.item + 1},`} of `,
         h("a", { href: placeInPipeline(run) }, `pipeline run ${run.parent_id}`),
@@ -73,7 +75,7 @@ const placeInPipeline = ({ parent_id, step, item }) =>
 
 /** A step is repeated from its pipeline's page. */
 function repairs(run, tasks) {
-  if (run.step) return null;
+  if (run.step || run.is_test) return null;
   const hasParts = run.steps.length > 0 || tasks.length > 0;
   const canContinue = run.status !== "Completed" && !run.continued_by;
   const needsRepair = run.status === "Error" && !run.retried_by.length && !run.continued_by;
@@ -109,7 +111,7 @@ function details(run) {
   return card(
     "Details",
     facts([
-      ["Version", run.version],
+      ["Version", run.is_test ? "A draft" : run.version],
       ["Attempt", run.attempt],
       ["Node", run.node],
       ["Executor", run.executor && `On ${run.executor.host}, ${run.executor.platform}`],
