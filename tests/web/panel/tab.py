@@ -35,7 +35,7 @@ class Tab:
         self.page = page = self._context.new_page()
         page.add_init_script(_REPORT_VIOLATIONS)
         page.on("console", self._note_message)
-        page.on("pageerror", lambda error: self.faults.append(error.stack))
+        page.on("pageerror", lambda error: self.faults.append(error.stack or error.message))
         page.on("request", lambda request: self.requests.append(request.url))
         self.dialog = page.get_by_role("dialog")
 

@@ -1,6 +1,6 @@
 import { get } from "../lib/api.js";
 import { h, redraw } from "../lib/dom.js";
-import { hasUnsavedEdits } from "../lib/drafts.js";
+import { wouldLoseEdits } from "../lib/drafts.js";
 import { goToProvider, signIn } from "../lib/session.js";
 import { bound, button, copyable, field, input } from "../components/controls.js";
 import { notice, prose } from "../components/layout.js";
@@ -44,7 +44,7 @@ export function signInPage(onSignedIn, problem) {
   ];
   const withProvider = () => [
     problem && notice("bad", prose(problem)),
-    hasUnsavedEdits()
+    wouldLoseEdits()
       ? h("a.button.primary", { href: "./", target: "_blank" }, "Sign in in a new tab")
       : [
           button("Sign in with your company account", () => goToProvider().catch(fail), {
@@ -52,7 +52,7 @@ export function signInPage(onSignedIn, problem) {
           }),
           otherAccount(fail),
         ],
-    hasUnsavedEdits() && h("p.muted", "Keep this tab open. It has your unsaved edits."),
+    wouldLoseEdits() && h("p.muted", "Keep this tab open. It has your unsaved edits."),
     tokenField(),
     button("Sign in with the token", null, { type: "submit" }),
   ];

@@ -49,4 +49,7 @@ export class Checks {
   }
 }
 
-const refused = ({ message }) => ({ ...UNCHECKED, mistakes: [{ step: null, message }] });
+const refused = ({ message }) => ({
+  ...UNCHECKED,
+  mistakes: [{ step: null, message, blocks_saving: true }],
+});

@@ -11,7 +11,7 @@ import { Checks, isSame } from "./checks.js";
 import { stepCommands } from "./commands.js";
 import { drawerView } from "./drawer.js";
 import { formView } from "./form.js";
-import { nodesOf } from "./nodes.js";
+import { nodesOf, reusing } from "./nodes.js";
 import { PipelineDraft } from "./pipeline.js";
 import { wiring } from "./wiring.js";
 
@@ -24,8 +24,8 @@ export const isPipelineFile = (path) => /(^|[./])pipeline\.toml$/i.test(path ?? 
 export function designer(visit, { name, draft, files, workflow, save, discard }) {
   const pipeline = new PipelineDraft(visit.signal, files);
   const checks = new Checks(visit, name, draft, files);
-  let team = workflow?.data?.team ?? draft.team;
-  const catalog = visit.watch(() => get("designer/catalog", { team }), CATALOG_MS);
+  const owner = workflow ? { workflow: name } : { team: draft.team };
+  const catalog = visit.watch(() => get("designer/catalog", owner), CATALOG_MS);
   const commands = stepCommands(pipeline, () => catalog.data, goTo);
   const editing = Object.assign(wiring(commands), { onKey });
   const showGraph = graphView(visit.signal, "Step graph", choose, editing);
@@ -49,6 +49,7 @@ export function designer(visit, { name, draft, files, workflow, save, discard })
 
   function goTo(step) {
     choose(step);
+    if (visit.query.show === "test" && !isTestCurrent()) visit.setQuery({ show: "" });
     if (step) showGraph.focusOn(step);
     else queueMicrotask(() => document.getElementById("add-step").focus());
   }
@@ -96,13 +97,9 @@ export function designer(visit, { name, draft, files, workflow, save, discard })
   }
 
   function nodes() {
-    const from = [
-      pipeline.outline.steps,
-      checks.found.mistakes,
-      isTestCurrent() && tests.run?.steps,
-    ];
-    if (!isSame(shown.from, from))
-      shown = { from, nodes: nodesOf(from[0], from[1], from[2] || []) };
+    const states = (isTestCurrent() && tests.run?.steps) || undefined;
+    const from = [pipeline.outline.steps, checks.found.mistakes, states];
+    if (!isSame(shown.from, from)) shown = { from, nodes: reusing(shown.nodes, nodesOf(...from)) };
     return shown.nodes;
   }
 
@@ -197,9 +194,6 @@ export function designer(visit, { name, draft, files, workflow, save, discard })
     ];
   }
 
-  const view = () => {
-    if (workflow && workflow.data.team !== team) ((team = workflow.data.team), catalog.refresh());
-    return loaded(files.live, () => loaded(catalog, page));
-  };
+  const view = () => loaded(files.live, () => loaded(catalog, page));
   return Object.assign(view, { openFile: showDrawer.open });
 }

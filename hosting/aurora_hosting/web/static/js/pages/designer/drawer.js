@@ -19,16 +19,16 @@ export function drawerView(visit, { files, checks, tests, choose }) {
   function onType(path, text) {
     const at = Date.now();
     typed = { at, group: typed.group + (at - typed.at > TYPING_MS) };
-    const isUnwanted = !text && path === checks.found.packages_file && !files.isStored(path);
-    files.write({ [path]: isUnwanted ? null : text }, `${typed.group} ${path}`);
+    files.write({ [path]: text }, `${typed.group} ${path}`);
   }
 
-  function fileView(path, isOptional) {
+  /** `first` is the text to begin with, if the draft need not have the file. */
+  function fileView(path, first) {
     const text = files.text(path);
     if (text === undefined) return h(".loading", "Loading…");
     if (text === null && files.paths.includes(path))
       return empty("audit", "This file cannot be shown", "It is not UTF-8 text, or has over 1 MB.");
-    if (text === null && !isOptional) {
+    if (text === null && first === undefined) {
       const create = button(`Create ${path}`, () => files.write({ [path]: "" }), { icon: "plus" });
       return empty("file", `There is no file ${path}`, null, create);
     }
@@ -36,7 +36,7 @@ export function drawerView(visit, { files, checks, tests, choose }) {
       const { line, isFocused } = toShow?.path === path ? toShow : {};
       if (line) queueMicrotask(() => (made.showLine(line), isFocused && made.focus()));
       if (line) toShow = null;
-      return made.file(path, path, text ?? "", (now) => onType(path, now));
+      return made.file(path, path, text ?? first, (now) => onType(path, now));
     });
   }
 
@@ -54,10 +54,10 @@ export function drawerView(visit, { files, checks, tests, choose }) {
         h("p.grow", prose(message)),
         where && h("button.link", { type: "button", onclick }, where),
       );
-    const mistake = ({ step, file, line, message }) => {
+    const mistake = ({ step, file, line, message, blocks_saving }) => {
       const where = [step, file && (line ? `${file}, line ${line}` : file)].filter(Boolean);
       const go = () => (step && choose(step), files.paths.includes(file) && open(file, line));
-      return row("bad", message, where.join(" · "), go);
+      return row(blocks_saving ? "bad" : "warn", message, where.join(" · "), go);
     };
     if (!mistakes.length && !warnings.length)
       return empty("check", "No problems", "The draft passes the checks of a publish.");
@@ -70,14 +70,14 @@ export function drawerView(visit, { files, checks, tests, choose }) {
 
   function view(step, testNote) {
     const { entry } = files;
-    const { mistakes, warnings, packages_file } = checks.found;
+    const { mistakes, warnings, packages_file, packages_text } = checks.found;
     const { show, file: other } = visit.query;
     const problems = mistakes.length + warnings.length;
     const tabs = [
       step?.file && ["", step.file, () => fileView(step.file)],
       show === "file" && other && other !== step?.file && ["file", other, () => fileView(other)],
       ["text", entry, () => fileView(entry)],
-      packages_file && ["packages", "Packages", () => fileView(packages_file, true)],
+      packages_file && ["packages", "Packages", () => fileView(packages_file, packages_text)],
       visit.query.test && ["test", "Test run", () => tests.view(testNote)],
       [
         "problems",

@@ -65,7 +65,12 @@ export function formView({ pipeline, files, checks, commands, workflow, choose, 
         h(".pickers", pickerButtons(id, described, context, set)),
       ];
     };
-    return h("div", { key: name }, field({ id, label, hint, refusal }, control));
+    return h(
+      "div",
+      { key: name },
+      field({ id, label, hint, refusal }, control),
+      name === "timezone" && dueTimes(),
+    );
   }
 
   function needsView({ name, needs }) {
@@ -109,7 +114,7 @@ export function formView({ pipeline, files, checks, commands, workflow, choose, 
       schedule &&
       h(
         ".due-times",
-        h("p.name", schedule.in_words),
+        h("p.name", `${schedule.in_words.replace(/\.$/, "")} (${schedule.timezone})`),
         h("ul", schedule.upcoming.slice(0, MOST_DUE_TIMES).map(due)),
       )
     );
@@ -142,8 +147,7 @@ export function formView({ pipeline, files, checks, commands, workflow, choose, 
     const isSet = ({ name }) => name !== "mode" && pipeline.textOf(step?.name ?? null, name);
 
     function section([title, own], at) {
-      const more = [step && at === 0 && needsView(step)];
-      if (own.some(({ name }) => name === "cron")) more.push(dueTimes());
+      const more = step && at === 0 && needsView(step);
       if (at === 0) return h(".part", { key: title }, own.map(draw), more);
       const isWrong = own.some(({ name }) => mistakes.has(name));
       const set = own.filter(isSet).length;

@@ -13,7 +13,7 @@ import { newDraft } from "../workflow/source-store.js";
 
 export async function askForNew() {
   try {
-    choose(await get("designer/starters"));
+    choose((await get("designer/catalog", { team: firstTeam("deployer") })).starters);
   } catch (error) {
     failureToast("New workflow", error);
   }

@@ -45,6 +45,12 @@ export const ancestorsOf = (steps, name) =>
     arrowsOf(steps).map((arrow) => arrow.toReversed()),
   );
 
+const mistakeLook = ({ message, blocks_saving }) => ({
+  lines: [message.replaceAll("`", "")],
+  tone: `${blocks_saving ? "bad" : "warn"} mistaken`,
+  icon: "alert",
+});
+
 /** `tested` are the steps of a test run, whose states colour the boxes. */
 export function nodesOf(steps, mistakes, tested = []) {
   const needs = drawableNeeds(steps);
@@ -63,11 +69,18 @@ export function nodesOf(steps, mistakes, tested = []) {
       isConditional: Boolean(conditionText(step)),
     };
     const [mistake] = wrong.get(name) ?? [];
-    const look = mistake
-      ? { lines: [mistake.message.replaceAll("`", "")], tone: "bad mistaken", icon: "alert" }
-      : states.has(name) && runNode(states.get(name));
+    const look = states.has(name) ? runNode(states.get(name)) : mistake && mistakeLook(mistake);
     return look
       ? { ...node, lines: [node.lines[0], look.lines[0]], tone: look.tone, icon: look.icon }
       : node;
   });
+}
+
+/** The graph draws only the nodes that are new objects, so an edit of one step costs one box. */
+export function reusing(before, nodes) {
+  const known = new Map(before.map((node) => [JSON.stringify(node), node]));
+  const now = nodes.map((node) => known.get(JSON.stringify(node)) ?? node);
+  return now.length === before.length && now.every((node, at) => node === before[at])
+    ? before
+    : now;
 }

@@ -7,6 +7,15 @@ const replace = (text, choice) => choice;
 const joined = (text, separator, more) => (text.trim() ? text.trimEnd() + separator : "") + more;
 const variableOf = (secret) => secret.toUpperCase().replace(/\W/g, "_").replace(/^\d/, "_$&");
 
+const SCHEDULES = [
+  ["0 2 * * *", "Every day at 02:00"],
+  ["30 6 * * mon-fri", "Monday to Friday at 06:30"],
+  ["0 4 * * mon", "Every Monday at 04:00"],
+  ["0 3 1 * *", "On the first day of each month at 03:00"],
+  ["0 * * * *", "Every hour"],
+  ["*/15 * * * *", "Every 15 minutes"],
+];
+
 // picker -> [icon, what it offers, the name of its choices, how a choice changes the text]
 const PICKERS = {
   secret: ["lock", "secret", "secret", replace],
@@ -39,7 +48,7 @@ function placeholdersOf({ catalog, outline, step }) {
 }
 
 /** `context` has `catalog`, `outline`, `step` and `paths`. `onText` gets the field's new text. */
-export function pickerButtons(id, { label, picker, takes_placeholders }, context, onText) {
+export function pickerButtons(id, { name, label, picker, takes_placeholders }, context, onText) {
   function open(title, choices, none, change) {
     const control = document.getElementById(id);
     const item = ([choice, hint]) => ({
@@ -57,7 +66,7 @@ export function pickerButtons(id, { label, picker, takes_placeholders }, context
       file: context.paths(),
       timezone: ["UTC", ...Intl.supportedValuesOf("timeZone")],
     });
-    const choices = () => all()[kind].map((name) => [name]);
+    const choices = () => all()[kind].map((each) => [each]);
     const none = `There is no ${noun} that this pipeline can use.`;
     return iconButton(picture, title, () =>
       open(title, choices(), none, ({ value }, choice) => change(value, choice)),
@@ -68,6 +77,10 @@ export function pickerButtons(id, { label, picker, takes_placeholders }, context
   const inserted = ({ value, selectionStart, selectionEnd }, text) =>
     value.slice(0, selectionStart) + text + value.slice(selectionEnd);
   return [
+    name === "cron" &&
+      iconButton("clock", "Choose a common schedule", () =>
+        open("Choose a common schedule", SCHEDULES, null, replace),
+      ),
     picker in PICKERS && choiceButton(PICKERS[picker]),
     takes_placeholders &&
       iconButton("braces", title, () => open(title, placeholdersOf(context), null, inserted)),

@@ -84,7 +84,9 @@ export function testRuns(visit, name, draft, onStarted) {
     return notice(
       "warn",
       [`The test waits for approval by ${putTo(one)}: `, h("strong", one.question)],
-      one.may_answer && [answer("Reject", false, ""), answer("Approve", true, "primary")],
+      one.may_answer
+        ? [answer("Reject", false, ""), answer("Approve", true, "primary")]
+        : h("a.button.small", { href: links.approval(one.id) }, "Open the question"),
     );
   }
 
