@@ -23,10 +23,10 @@ export async function createEditor(signal) {
     file(key, path, text, onChange) {
       if (opened.get(key)?.text !== text) {
         const file = { text };
-        file.state = fileState(path, text, onChange && ((now) => onChange((file.text = now))));
+        file.state = fileState(path, text, onChange && ((now) => file.onChange((file.text = now))));
         opened.set(key, file);
       }
-      return show(opened.get(key));
+      return show(Object.assign(opened.get(key), { onChange }));
     },
     difference(path, before, after) {
       const isSame = shown.path === path && shown.before === before && shown.after === after;

@@ -149,12 +149,7 @@ export function sourceTab(visit, name, workflow) {
       draft.edit(path, edited, isStored ? stored : null);
       redraw();
     };
-    return editor.file(
-      `${isEditable} ${version} ${sha256} ${round} ${path}`,
-      path,
-      text,
-      isEditable && onChange,
-    );
+    return editor.file(`${isEditable || version} ${path}`, path, text, isEditable && onChange);
   }
 
   return () =>
