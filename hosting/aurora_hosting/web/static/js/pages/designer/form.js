@@ -13,6 +13,7 @@ const MOST_DUE_TIMES = 3;
 
 export function formView({ pipeline, files, checks, commands, workflow, choose, testStep }) {
   const toggled = new Map(); // a section's title -> whether someone has opened or closed it
+  let lastEdited;
   let typing = null; // The field with the focus shows what was typed, not its tidy form.
 
   function fieldsOf(catalog, step) {
@@ -21,14 +22,13 @@ export function formView({ pipeline, files, checks, commands, workflow, choose, 
       ...(catalog.forms[step ? step.form : "pipeline"] ?? []),
       ...(Array.isArray(declared) ? declared : []),
     ];
-    const { texts } = step ?? pipeline.outline;
+    const { texts, others } = step ?? pipeline.outline;
     const mode = step ? null : pipeline.textOf(null, "mode");
-    const applies = (each) => step || appliesTo(each, mode) || texts[each.name];
-    const known = new Set(["needs", ...described.map(({ name }) => name)]);
-    const others = Object.keys(texts)
-      .filter((name) => !known.has(name) && texts[name])
-      .map((name) => ({ name, label: name, section: "Other keys", choices: [] }));
-    return [...described.filter(applies), ...others];
+    // Emptying a cron expression ends the schedule, and its field must stay for the next one.
+    const applies = (each) =>
+      step || appliesTo(each, mode) || texts[each.name] || each.name === lastEdited;
+    const plain = (name) => ({ name, label: name, section: "Other keys", choices: [] });
+    return [...described.filter(applies), ...others.map(plain)];
   }
 
   function fieldView(described, step, catalog, mistakes) {
@@ -42,7 +42,10 @@ export function formView({ pipeline, files, checks, commands, workflow, choose, 
     const hint = isOverridden
       ? h("a.warn.toned", { href: links.workflow(workflow.data.name, "options") }, OVERRIDDEN)
       : described.hint;
-    const set = (text) => ((typing = null), pipeline.set(owner, name, text));
+    const set = (text) => {
+      [typing, lastEdited] = [null, name];
+      pipeline.set(owner, name, text);
+    };
     const context = { catalog, outline: pipeline.outline, step, paths: () => files.paths };
     const control = (tie) => {
       const props = {

@@ -5,6 +5,12 @@ import { ancestorsOf } from "./nodes.js";
 
 const replace = (text, choice) => choice;
 const joined = (text, separator, more) => (text.trim() ? text.trimEnd() + separator : "") + more;
+/** After `NAME=` on the last line, the secret is that name's value. */
+function withSecret(text, name, isMultiline) {
+  if (!isMultiline) return `secret:${name}`;
+  return joined(text, text.trimEnd().endsWith("=") ? "" : "\n", `secret:${name}`);
+}
+
 const variableOf = (secret) => secret.toUpperCase().replace(/\W/g, "_").replace(/^\d/, "_$&");
 
 const SCHEDULES = [
@@ -19,7 +25,7 @@ const SCHEDULES = [
 // picker -> [icon, what it offers, the name of its choices, how a choice changes the text]
 const PICKERS = {
   secret: ["lock", "secret", "secret", replace],
-  secret_value: ["lock", "secret", "secret", (text, name) => `secret:${name}`],
+  secret_value: ["lock", "secret", "secret", withSecret],
   secret_env: [
     "lock",
     "secret",
@@ -48,7 +54,9 @@ function placeholdersOf({ catalog, outline, step }) {
 }
 
 /** `context` has `catalog`, `outline`, `step` and `paths`. `onText` gets the field's new text. */
-export function pickerButtons(id, { name, label, picker, takes_placeholders }, context, onText) {
+export function pickerButtons(id, described, context, onText) {
+  const { name, label, picker, takes_placeholders } = described;
+
   function open(title, choices, none, change) {
     const control = document.getElementById(id);
     const item = ([choice, hint]) => ({
@@ -69,7 +77,9 @@ export function pickerButtons(id, { name, label, picker, takes_placeholders }, c
     const choices = () => all()[kind].map((each) => [each]);
     const none = `There is no ${noun} that this pipeline can use.`;
     return iconButton(picture, title, () =>
-      open(title, choices(), none, ({ value }, choice) => change(value, choice)),
+      open(title, choices(), none, ({ value }, choice) =>
+        change(value, choice, described.is_multiline),
+      ),
     );
   }
 
