@@ -212,6 +212,9 @@ class WorkflowSummary:
     last_error: str | None
     reason: str | None  # why a run would not start now
     team: str | None
+    description: str | None
+    owner: str | None
+    labels: list[str]
 
 
 @dataclass(frozen=True)
@@ -243,6 +246,10 @@ class VersionInfo:
     published_at: datetime
     current: bool
     same_as: int | None  # an earlier version with the same bundle, as after a rollback
+    published_by: str | None = None  # as in the audit log
+    commit: str | None = None  # the Git commit that was checked out
+    author: str | None = None  # of that commit
+    uncommitted: bool | None = None  # True if the files differed from it, and None if unknown
 
 
 @dataclass(frozen=True)

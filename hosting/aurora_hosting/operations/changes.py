@@ -22,10 +22,16 @@ from aurora_hosting.store.runs import history, starts
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.digests import digest
 from aurora_hosting.store.sql.statements import ConflictError
-from aurora_hosting.store.workflows import definitions, versions
+from aurora_hosting.store.workflows import definitions, versions, zones
 from aurora_hosting.store.workflows.definitions import WorkflowRecord
 from aurora_hosting.triggers.changes import declare_queries
-from aurora_hosting.workflows.changes import Edit, PlannedChange, options_for, plan_change
+from aurora_hosting.workflows.changes import (
+    Edit,
+    PlannedChange,
+    only_describes,
+    options_for,
+    plan_change,
+)
 from aurora_hosting.workflows.start_requests import retry_of
 
 if TYPE_CHECKING:
@@ -39,36 +45,22 @@ def save(database: Database, old: WorkflowRecord | None, change: PlannedChange) 
     """Save the change. Return False if someone else changed the workflow first."""
     if change.workflow == old and not (change.start or change.env_file):
         return True
-    new, earlier = change.workflow, []
+    new, env = change.workflow, change.env_file
     check_workflow(database, old, new)
     if not old or (pools_named_by(new), new.options.reached) != (
         pools_named_by(old),
         old.options.reached,
     ):
         check_pools_exist(database, new)
-    env = change.env_file
-    if old and (env or (old.overrides, old.project) != (new.overrides, new.project)):
-        found = versions.history_of(database, old.id)[:MOST_VERSIONS]
-        others = [(at, version) for at, version in found if version.number != new.version.number]
-        earlier = [(v.number, options_for(new, v, at).to_json()) for at, v in others]
+    if not old or old.options.timezone != new.options.timezone:
+        zones.store(database, [new.options.timezone])
     detail, previous = _differences(old, change), old and _previous(old, change)
     start_key = change.start and change.start.start_key
     try:
         with recorded(
             _action(old, change), new.name, detail, previous=previous, start_key=start_key
         ):
-            publishing.save(
-                database,
-                new,
-                new_version=change.new_version,
-                new_schedules=change.new_schedules,
-                start=change.start,
-                packages=change.packages,
-                earlier_options=earlier,
-                trigger_queries=declare_queries(database, new) if change.affects_triggers else (),
-                env_file_queries=secrets.env_file_queries(new.name, env.sealed) if env else (),
-                keeps_days=bool(old and old.options.timezone != new.options.timezone),
-            )
+            _write(database, old, change)
     except ConflictError:
         if env:  # The row does not show whose values were stored, so the caller plans again.
             return False
@@ -80,6 +72,30 @@ def save(database: Database, old: WorkflowRecord | None, change: PlannedChange) 
             is_own and (not change.start or starts.run_with_key(database, change.start.start_key))
         )
     return True
+
+
+def _write(database: Database, old: WorkflowRecord | None, change: PlannedChange) -> None:
+    new, env, earlier = change.workflow, change.env_file, []
+    if old and only_describes(old, change):
+        publishing.save_descriptions(database, new)
+        return
+    if old and (env or (old.overrides, old.project) != (new.overrides, new.project)):
+        found = versions.history_of(database, old.id)[:MOST_VERSIONS]
+        others = [(at, version) for at, version in found if version.number != new.version.number]
+        earlier = [(v.number, options_for(new, v, at).to_json()) for at, v in others]
+    publishing.save(
+        database,
+        new,
+        new_version=change.new_version,
+        new_schedules=change.new_schedules,
+        start=change.start,
+        packages=change.packages,
+        commit=change.commit,
+        earlier_options=earlier,
+        trigger_queries=declare_queries(database, new) if change.affects_triggers else (),
+        env_file_queries=secrets.env_file_queries(new.name, env.sealed) if env else (),
+        keeps_days=bool(old and old.options.timezone != new.options.timezone),
+    )
 
 
 def _action(old: WorkflowRecord | None, change: PlannedChange) -> str:
@@ -100,6 +116,8 @@ def _differences(old: WorkflowRecord | None, change: PlannedChange) -> str:
     parts = []
     if change.new_version:
         parts.append(f"version {new.version.number}, bundle {new.version.sha256[:12]}")
+        if change.commit:
+            parts.append(f"commit {change.commit.id[:12]}")
     if old and new.source != old.source:
         parts.append(f"from {new.source}")
     if old and new.project != old.project:

@@ -23,8 +23,10 @@ from aurora_hosting.operations.publish_warnings import (
 from aurora_hosting.options.layers import Layer, merge_layers
 from aurora_hosting.options.project_layers import NO_PROJECT, ProjectLayers
 from aurora_hosting.secrets.env_file import GivenEnvFile
+from aurora_hosting.store.workflows.versions import Commit
 from aurora_hosting.timetables.times import local_zone_name
 from aurora_hosting.workflows.changes import check_name, declared_layer
+from aurora_hosting.workflows.commits import Repositories
 from aurora_hosting.workflows.ownership import CodeLocation
 
 
@@ -71,10 +73,13 @@ class Prepared:
     replaces: bool  # True lets it replace code from another place.
     timezone: str | None = None  # A new workflow gets this zone, unless it has the option.
     is_stored: bool = False  # True if the workflow's current version has this bundle.
+    commit: Commit | None = None
 
 
-def prepare(catalog: Catalog, wanted: Publication, scratch: Path) -> Prepared:
-    """Build the bundle in `scratch`."""
+def prepare(
+    catalog: Catalog, wanted: Publication, scratch: Path, repositories: Repositories | None = None
+) -> Prepared:
+    """Build the bundle in `scratch`. Give `repositories` only for files in an author's folder."""
     name = check_name(
         default_name(wanted.path, wanted.entry) if wanted.name is None else wanted.name
     )
@@ -86,6 +91,9 @@ def prepare(catalog: Catalog, wanted: Publication, scratch: Path) -> Prepared:
         root = wanted.path if wanted.path.is_dir() else wanted.path.parent
         warnings += dropped_files(catalog.manifest(old.name, old.version), bundle.manifest, root)
     place = CodeLocation(wanted.source) if wanted.source else CodeLocation.of(wanted.path)
+    is_stored, commit = bool(old and old.sha256 == bundle.sha256), None
+    if repositories and not (is_copy or is_stored):
+        commit = repositories.commit_of(wanted.path, bundle.manifest.files)
     return Prepared(
         name,
         replace(bundle, warnings=tuple(warnings)),
@@ -94,7 +102,8 @@ def prepare(catalog: Catalog, wanted: Publication, scratch: Path) -> Prepared:
         None if intent.based_on else place.after(old.source) if old and not is_copy else place,
         replaces=wanted.name is not None and wanted.may_replace,
         timezone=None if old or intent.flags.get("timezone") else local_zone_name(),
-        is_stored=bool(old and old.sha256 == bundle.sha256),
+        is_stored=is_stored,
+        commit=commit,
     )
 
 

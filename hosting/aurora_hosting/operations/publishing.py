@@ -68,6 +68,7 @@ def draft(database: Database, prepared: Prepared, env_file: "EnvRequest | None" 
         manifest.packages.to_json() if manifest.packages else None,
         project=intent.project,
         env_file=env_file.plan(database, prepared.name, old) if env_file else None,
+        commit=prepared.commit,
     )
     change = _plan(prepared, edit, old, now)
     check_workflow(database, old, change.workflow)  # A refusal must come before anything is stored.

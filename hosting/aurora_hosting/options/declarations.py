@@ -27,7 +27,7 @@ from aurora_hosting.timetables.schedule import CronSchedule, Shift
 from aurora_workflows.durations import format_duration
 
 SCHEDULE, LIMITS = FormSection.SCHEDULE, FormSection.LIMITS
-PLACEMENT, PROCESS = FormSection.PLACEMENT, FormSection.PROCESS
+PLACEMENT, PROCESS, ABOUT = FormSection.PLACEMENT, FormSection.PROCESS, FormSection.ABOUT
 
 _CRON = (Mode.CRON,)
 _CRON_OR_AT = (Mode.CRON, Mode.AT)
@@ -402,6 +402,35 @@ class Options:
         ),
     ] = None
 
+    description: Annotated[
+        str | None,
+        OptionSpec(
+            kinds.DESCRIPTION,
+            "What it does, for the people who look for it.",
+            FormField(ABOUT, "Description", "What it does", placeholder="None"),
+            role="operator",
+        ),
+    ] = None
+    owner: Annotated[
+        str | None,
+        OptionSpec(
+            kinds.OWNER,
+            "Whom to ask about it. This gives no rights.",
+            FormField(ABOUT, "Owner", "Whom to ask. This gives no rights", placeholder="None"),
+            role="operator",
+        ),
+    ] = None
+    labels: Annotated[
+        list[str],
+        OptionSpec(
+            kinds.LABELS,
+            "To search and group by. It chooses no node. Repeatable.",
+            FormField(ABOUT, "Labels", "To search and group by", placeholder="billing, nightly"),
+            role="operator",
+            alias="label",
+        ),
+    ] = field(default_factory=list)
+
     # A node must have one of these. They come from the job, and users cannot set them.
     interpreters: list[str] = field(default_factory=list)
     # A project file's `schedules = false` sets this. No schedule or trigger then makes a run.
@@ -431,8 +460,12 @@ class Options:
 
     @cached_property
     def used(self) -> frozenset[str]:
-        """Return the names of the options that differ from their defaults."""
-        return frozenset(name for name in OPTION_TYPES if getattr(self, name) != _DEFAULTS[name])
+        """Return the names of the options that affect a run, and differ from their defaults."""
+        return frozenset(self._not_default()) - DESCRIBING_OPTIONS
+
+    def _not_default(self) -> dict[str, Any]:
+        values = {name: getattr(self, name) for name in OPTION_TYPES}
+        return {name: value for name, value in values.items() if value != _DEFAULTS[name]}
 
     @property
     def unknown(self) -> tuple[str, ...]:
@@ -443,8 +476,12 @@ class Options:
         return {name: copy(getattr(self, name)) for name in OPTION_TYPES}
 
     def to_json(self) -> str:
-        """Return the JSON to store. It omits defaults, because every run keeps a copy."""
+        """Return the JSON for runs. It has only the used options, as every run keeps a copy."""
         return json.dumps({name: getattr(self, name) for name in OPTION_TYPES if name in self.used})
+
+    def to_described_json(self) -> str:
+        """Return the JSON for the workflow's own row, which also has the describing options."""
+        return json.dumps(self._not_default())
 
     def describe_schedule(self) -> str:
         is_scheduled = self.mode != Mode.MANUAL
@@ -499,7 +536,12 @@ SPECS: dict[str, OptionSpec] = {
     **{name: spec for name, (_, spec) in _ANNOTATED.items()},
     "parameters": _PARAMETERS,
 }
+ALIASES = {spec.alias: name for name, spec in SPECS.items() if spec.alias}
 KEYWORDS = {name: spec for name, spec in SPECS.items() if spec.is_keyword}
+KEYWORDS |= {alias: SPECS[name] for alias, name in ALIASES.items()}
+DESCRIBING_OPTIONS = frozenset(
+    name for name, spec in KEYWORDS.items() if spec.form and spec.form.section is ABOUT
+)
 # These options hold named entries. A higher layer changes single entries, and keeps the others.
 ENTRY_OPTIONS = tuple(name for name, spec in SPECS.items() if spec.kind.shape is Shape.ENTRIES)
 ENTRY_FORMS = ", ".join(f"{name}.NAME" for name in ENTRY_OPTIONS)

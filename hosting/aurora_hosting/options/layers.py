@@ -12,6 +12,8 @@ from aurora_hosting.common.field_errors import Checks, FieldError
 from aurora_hosting.common.messages import nearest
 from aurora_hosting.errors import InputError
 from aurora_hosting.options.declarations import (
+    ALIASES,
+    DESCRIBING_OPTIONS,
     ENTRY_FORMS,
     ENTRY_OPTIONS,
     KEYWORDS,
@@ -40,11 +42,14 @@ def check_layer(given: Mapping[str, Any]) -> Layer:
             raise InputError(f"There is no option {key!r}.{nearest(key, KEYWORDS)}")
         if value is None or (value is False and key in tuple(Mode)):
             continue
+        if (name := ALIASES.get(key, key)) in layer:
+            raise InputError(named_twice(name))
         try:
-            layer[key] = KEYWORDS[key].kind.check(value)
+            layer[name] = KEYWORDS[key].kind.check(value)
         except (ValueError, TypeError) as error:
             cause = str(error)[:1].upper() + str(error)[1:]
-            checks.refuse(key, cause, f"Bad --{key.replace('_', '-')}: {error}")
+            flag = (KEYWORDS[key].alias or key).replace("_", "-")
+            checks.refuse(key, cause, f"Bad --{flag}: {error}")
     checks.finish()
     modes = [mode for mode in Mode if mode in layer]
     if len(modes) > 1:
@@ -54,6 +59,14 @@ def check_layer(given: Mapping[str, Any]) -> Layer:
         if mode not in MODE_OPTIONS:
             del layer[mode]
     return layer
+
+
+def named_twice(option: str) -> str:
+    return f"{KEYWORDS[option].alias} and {option} are the same option. Give one of them."
+
+
+def without_descriptions(layer: Layer) -> Layer:
+    return {key: value for key, value in layer.items() if key not in DESCRIBING_OPTIONS}
 
 
 def keywords_of(layer: Layer) -> dict[str, Any]:

@@ -5,11 +5,11 @@ an edit in the panel and a rollback, until `aurora apply` changes them.
 """
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from aurora_hosting.options.declarations import CALENDAR_OPTIONS
-from aurora_hosting.options.layers import Layer, merge_layers
+from aurora_hosting.options.layers import Layer, merge_layers, without_descriptions
 from aurora_hosting.options.spec import Mode
 
 _WITHOUT_CALENDAR = (Mode.REPEAT, Mode.AT, Mode.ALWAYS)
@@ -30,6 +30,10 @@ class ProjectLayers:
         if upper.get("mode") in _WITHOUT_CALENDAR:  # A default calendar is for the cron schedules.
             defaults = {key: defaults[key] for key in defaults if key not in CALENDAR_OPTIONS}
         return merge_layers(defaults, upper)
+
+    def without_descriptions(self) -> "ProjectLayers":
+        defaults, own = map(without_descriptions, (self.defaults, self.own))
+        return replace(self, defaults=defaults, own=own)
 
     def to_json(self) -> str | None:
         return None if self == NO_PROJECT else json.dumps(asdict(self))

@@ -24,6 +24,7 @@ class FormSection(StrEnum):
     LIMITS = "Failures and limits"
     PLACEMENT = "Placement"
     PROCESS = "Process"
+    ABOUT = "About"  # These options describe a workflow, and have no effect on its runs.
 
 
 class FormField(NamedTuple):
@@ -51,4 +52,5 @@ class OptionSpec(NamedTuple):
     modes: tuple[Mode, ...] = ()  # The option applies only to these schedules, if any are given.
     is_local: bool = False  # `aurora run`, which uses no node, takes the flag too.
     is_sensitive: bool = False  # The API shows the value only to a deployer.
+    alias: str | None = None  # The flag has this name, and a keyword or a key may have it too.
     is_keyword: bool = True  # `@workflow`, the client and the API accept the option by its name.

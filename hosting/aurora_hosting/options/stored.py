@@ -17,7 +17,7 @@ class _PartlyRead(Options):
     unknown: tuple[str, ...] = ()
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=8192)
 def load_options(text: str) -> Options:
     """Read stored options. This never raises, so one bad row harms only its own workflow."""
     try:

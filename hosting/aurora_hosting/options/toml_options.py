@@ -7,7 +7,7 @@ from aurora_hosting.common.field_errors import FieldError
 from aurora_hosting.common.toml_file import TomlFile
 from aurora_hosting.common.toml_lines import Key
 from aurora_hosting.options.declarations import KEYWORDS
-from aurora_hosting.options.layers import Layer, check_layer
+from aurora_hosting.options.layers import Layer, check_layer, named_twice
 from aurora_hosting.options.spec import Mode
 
 
@@ -28,6 +28,8 @@ def read_options(file: TomlFile, key: Key, table: Mapping[str, Any]) -> Layer:
         if name in tuple(Mode) and checked and "mode" in layer:
             cause = f"{layer['mode']} and {name} are different schedules. Choose one."
             file.refuse((*key, name), cause)
+        elif twice := checked.keys() & layer.keys():
+            file.refuse((*key, name), named_twice(min(twice)))
         else:
             layer |= checked
     return layer

@@ -16,6 +16,7 @@ from aurora_workflows.durations import parse_duration
 
 MAX_COUNT = 1_000_000
 MAX_CRONS = 100
+MAX_DESCRIPTION, MAX_OWNER, MAX_LABEL, MAX_LABELS = 1000, 100, 50, 20
 MAX_STORED = 10 << 30
 # This many characters are allowed in a variable, or in all arguments. Windows allows few more.
 MAX_ENVIRONMENT = 30_000
@@ -81,6 +82,22 @@ def text(value: Any) -> str:
     if isinstance(value, list | tuple | dict | None) or UNSTORABLE.search(str(value)):
         raise ValueError(f"{value!r} is not text.")
     return str(value)
+
+
+def one_line(longest: int) -> Callable[[Any], str]:
+    """Return a check of text for people. It joins the lines, so that a file may wrap them."""
+
+    def check(value: Any) -> str:
+        if not isinstance(value, str):
+            raise ValueError(f"{value!r} is not text. Write it in quotes.")
+        line = " ".join(text(value).split())
+        if len(line) > longest:
+            raise ValueError(f"it has {len(line):,} characters. Use at most {longest:,}.")
+        if re.search("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", line):
+            raise ValueError(f"{line[:100]!r} holds a control character. Type it again.")
+        return line
+
+    return check
 
 
 def check_arguments(value: Any) -> list[str]:
@@ -227,6 +244,18 @@ def tags(value: Any) -> list[str]:
 
 def teams(value: Any) -> list[str]:
     return team_list(texts([word for item in _listed(value) for word in re.split("[;,]", item)]))
+
+
+def labels(value: Any) -> list[str]:
+    """Return the labels in their order. Two that differ only in case are the same label."""
+    found: dict[str, str] = {}
+    for item in value if isinstance(value, list | tuple) else [value]:
+        words = re.split("[;,]", item) if isinstance(item, str) else [item]
+        for label in texts([*map(one_line(MAX_LABEL), words)]):
+            found.setdefault(label.casefold(), label)
+    if len(found) > MAX_LABELS:
+        raise ValueError(f"{len(found):,} labels are too many. Give at most {MAX_LABELS}.")
+    return list(found.values())
 
 
 def title_template(value: Any) -> str:

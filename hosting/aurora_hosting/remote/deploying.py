@@ -112,4 +112,5 @@ def _described(prepared: Prepared) -> dict[str, Any]:
         "reset": intent.reset,
         "timezone": prepared.timezone,
         "env_file": intent.env_file and vars(intent.env_file),
+        "commit": prepared.commit and prepared.commit._asdict(),
     }

@@ -21,6 +21,7 @@ from sqlalchemy import (
 from aurora_hosting.common.instants import micros
 from aurora_hosting.options import Mode
 from aurora_hosting.store.access import secrets
+from aurora_hosting.store.access.audit import current_actor
 from aurora_hosting.store.runs import days, queues, starts
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.digests import title_key
@@ -28,10 +29,13 @@ from aurora_hosting.store.sql.statements import Kind, Query, Terms, guard, state
 from aurora_hosting.store.sql.wakeups import MASTER
 from aurora_hosting.store.triggers import edits
 from aurora_hosting.store.workflows import bundles
-from aurora_hosting.store.workflows.definitions import ScheduleRow, WorkflowRecord, has_name_key
-from aurora_hosting.store.workflows.versions import (
-    options_query,
+from aurora_hosting.store.workflows.definitions import (
+    LABEL_SEPARATOR,
+    ScheduleRow,
+    WorkflowRecord,
+    has_name_key,
 )
+from aurora_hosting.store.workflows.versions import Commit, options_query
 from aurora_schema import tables
 from aurora_schema.tables import runs, schedules, versions, workflows
 
@@ -43,7 +47,7 @@ def _id(terms: Terms) -> ColumnElement[int]:
 def _editable(terms: Terms) -> dict[str, Any]:
     texts = ("source", "overrides", "options", "parameters", "title", "project")
     return {
-        **{name: terms.text(name) for name in texts},
+        **{name: terms.text(name) for name in (*texts, "description", "owner", "labels")},
         "title_key": terms.digest("title_key"),
         "version": terms.integer("version"),
         "concurrency": terms.integer("concurrency"),
@@ -101,6 +105,10 @@ def _insert_version(terms: Terms) -> ClauseElement:
             packages=terms.text("packages"),
             pipeline=terms.text("pipeline"),
             created_at=terms.now,
+            published_by=terms.text("published_by"),
+            git_commit=terms.digest("git_commit"),
+            git_author=terms.text("git_author"),
+            git_uncommitted=terms.integer("git_uncommitted"),
         )
     )
 
@@ -148,6 +156,32 @@ def _delete_queue(terms: Terms) -> ClauseElement:
     return delete(tables.queues).where(tables.queues.c.workflow_id == terms.integer("id"))
 
 
+def _row_values(workflow: WorkflowRecord) -> dict[str, Any]:
+    options = workflow.options
+    return {
+        **workflow._asdict(),
+        "name_key": workflow.name_key,
+        "paused": int(workflow.paused),
+        "title_key": title_key(workflow.title),
+        "overrides": json.dumps(workflow.overrides),
+        "parameters": json.dumps(workflow.parameters),
+        "project": workflow.project.to_json(),
+        "options": options.to_described_json(),
+        "version": workflow.version.number,
+        "concurrency": options.concurrency,
+        "team": options.team,
+        "deadline": options.deadline and micros(options.deadline),
+        "description": options.description,
+        "owner": options.owner,
+        "labels": LABEL_SEPARATOR.join(options.labels) or None,
+    }
+
+
+def save_descriptions(database: Database, workflow: WorkflowRecord) -> None:
+    """Write only the workflow's own row, so that its queued next run stays as it is."""
+    database.write([_update(**_row_values(workflow))])
+
+
 def save(
     database: Database,
     workflow: WorkflowRecord,
@@ -156,6 +190,7 @@ def save(
     new_schedules: Sequence[ScheduleRow] | None,
     start: starts.Start | None,
     packages: str | None,
+    commit: Commit | None = None,
     earlier_options: Sequence[tuple[int, str]] = (),
     trigger_queries: Sequence[Query] = (),
     env_file_queries: Sequence[Query] = (),
@@ -167,20 +202,7 @@ def save(
     ConflictError if someone changed, created or deleted the workflow since it was read.
     """
     named, version = workflow.name_key, workflow.version
-    values: dict[str, Any] = {
-        **workflow._asdict(),
-        "name_key": named,
-        "paused": int(workflow.paused),
-        "title_key": title_key(workflow.title),
-        "overrides": json.dumps(workflow.overrides),
-        "parameters": json.dumps(workflow.parameters),
-        "project": workflow.project.to_json(),
-        "options": workflow.options.to_json(),
-        "version": version.number,
-        "concurrency": workflow.options.concurrency,
-        "team": workflow.options.team,
-        "deadline": workflow.options.deadline and micros(workflow.options.deadline),
-    }
+    values, run_options = _row_values(workflow), workflow.options.to_json()
     queries: list[Query]
     if workflow.is_saved:
         queries = [
@@ -192,6 +214,7 @@ def save(
         queries = [_insert(**values), _insert_queue(name_key=named)]
     if new_version:
         schema = version.parameter_schema
+        commit_id, author, uncommitted = commit or (None, None, None)
         queries += [
             bundles.use(version.sha256),
             _insert_version(
@@ -199,17 +222,19 @@ def save(
                 number=version.number,
                 sha256=version.sha256,
                 declared=json.dumps(version.declared),
-                options=values["options"],
+                options=run_options,
                 parameter_schema=None if schema is None else json.dumps(schema),
                 requires_python=version.requires_python,
                 job=version.job and json.dumps(asdict(version.job)),
                 packages=packages,
                 pipeline=version.pipeline,
+                published_by=current_actor(),
+                git_commit=commit_id,
+                git_author=author,
+                git_uncommitted=None if uncommitted is None else int(uncommitted),
             ),
         ]
-    queries.append(
-        options_query(workflow.id, [*earlier_options, (version.number, values["options"])])
-    )
+    queries.append(options_query(workflow.id, [*earlier_options, (version.number, run_options)]))
     if new_schedules is not None:
         queries += [
             _delete_schedules(id=workflow.id),

@@ -30,7 +30,7 @@ from aurora_hosting.store.transfer.export_rows import (
     Part,
     Row,
 )
-from aurora_hosting.store.workflows import bundles, definitions
+from aurora_hosting.store.workflows import bundles, definitions, zones
 from aurora_hosting.store.workflows.bundles import Progress
 from aurora_hosting.store.workflows.definitions import ScheduleRow
 from aurora_hosting.timetables.timetable import timetable_of
@@ -141,6 +141,7 @@ class Restore:
         for part in (VERSIONS, TRIGGER_ITEMS):
             handover.add_missing(self._database, part, self._rows(part))
         self._files.write(self._database, handover.unfinished(self._database), resealing.chunk)
+        zones.store_all(self._database)
         self._finish()
         warnings = [*resealing.warnings, *self._warnings()]
         return Restored(self._counts, self._already_there, self._clashes, warnings)

@@ -20,6 +20,7 @@ from aurora_hosting.options.layers import (
     merge_layers,
     options_of,
     resolve_at,
+    without_descriptions,
     without_entries,
 )
 from aurora_hosting.options.placeholders import (
@@ -39,7 +40,7 @@ from aurora_hosting.store.access.secrets import SealedSecret
 from aurora_hosting.store.runs.starts import Start
 from aurora_hosting.store.sql.digests import fresh_key
 from aurora_hosting.store.workflows.definitions import ScheduleRow, WorkflowRecord
-from aurora_hosting.store.workflows.versions import Version
+from aurora_hosting.store.workflows.versions import Commit, Version
 from aurora_hosting.timetables.times import local_zone_name, parse_zone
 from aurora_hosting.timetables.timetable import timetable_of
 from aurora_hosting.workflows.start_requests import start_of, texts_to_fill
@@ -70,6 +71,7 @@ class Edit:
     key: str = field(default_factory=fresh_key)  # This is the key of the run that --once starts.
     project: ProjectLayers | None = None  # None keeps what a project file has given.
     env_file: EnvChange | None = None  # None keeps the stored values.
+    commit: Commit | None = None  # A new version records this.
 
 
 class PlannedChange(NamedTuple):
@@ -82,6 +84,7 @@ class PlannedChange(NamedTuple):
     packages: str | None
     affects_triggers: bool  # If True, the declared triggers must be checked and stored again.
     env_file: EnvChange | None = None
+    commit: Commit | None = None
 
     @property
     def triggers(self) -> object:
@@ -153,7 +156,8 @@ def plan_change(old: WorkflowRecord, edit: Edit, now: int) -> PlannedChange:
     if options.at and is_new_time and (at := _instant(options.at)) < now - JUST_PASSED:
         cause = f"{to_text(at)} has passed."
         raise FieldError(f"--at {cause} To run it now, use --once.", {"at": cause})
-    is_changed = version != old.version or project != old.project
+    has_new_project = project.without_descriptions() != old.project.without_descriptions()
+    is_changed = version != old.version or has_new_project
     is_published = is_changed and edit.source and not edit.reset and not options.is_resting
     is_newly_once = is_published and old.options.mode != Mode.ONCE
     runs_now = options.mode == Mode.ONCE and ("mode" in edit.flags or is_newly_once)
@@ -165,7 +169,20 @@ def plan_change(old: WorkflowRecord, edit: Edit, now: int) -> PlannedChange:
         packages=edit.packages,
         affects_triggers=is_changed or parameters != old.parameters,
         env_file=edit.env_file,
+        commit=edit.commit,
     )
+
+
+def only_describes(old: WorkflowRecord, change: PlannedChange) -> bool:
+    """Return True if the change has nothing but a new description, owner or labels."""
+
+    def for_runs(workflow: WorkflowRecord) -> object:
+        overrides = without_descriptions(workflow.overrides)
+        project = workflow.project.without_descriptions()
+        rest = workflow._replace(options=old.options, overrides=overrides, project=project)
+        return rest, workflow.options.to_json(), workflow.options.unknown
+
+    return not (change.start or change.env_file) and for_runs(change.workflow) == for_runs(old)
 
 
 def _check_placeholders(options: Options, version: Version, stored: Layer) -> None:

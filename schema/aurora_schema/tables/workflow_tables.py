@@ -29,6 +29,10 @@ workflows = Table(
     Column("files_revision", BigInteger),  # grows with each change of its kept files
     Column("files_node", Name),  # the node that has a kept file that is not stored
     Column("team", Team),  # a copy of the option, for use in SQL
+    # These three are copies of the options, for use in SQL.
+    Column("description", LongText),
+    Column("owner", Name),
+    Column("labels", LongText),  # separated by "; "
     Index("aurora_workflows_team", "team", **only_where("team IS NOT NULL")),
     Index("aurora_workflows_name", "name_key", unique=True),
     Index("aurora_workflows_deadline", "deadline", **only_where("deadline IS NOT NULL")),
@@ -51,7 +55,20 @@ versions = Table(
     Column("node_lock", LongText),
     Column("created_at", Micros, nullable=False),
     Column("pipeline", LongText),  # the steps, as in the manifest; NULL unless it is a pipeline
+    Column("published_by", Name),  # NULL for a version that release 0.1.0 published
+    Column("git_commit", Digest),
+    Column("git_author", Name),
+    Column("git_uncommitted", Integer),  # 1 if the files differed from the commit; NULL if unknown
     Index("aurora_versions_bundle", "sha256"),
+)
+
+# The report views find a run's day with these, because SQLite and SQL Server lack the IANA zones.
+zone_offsets = Table(
+    "aurora_zone_offsets",
+    metadata,
+    Column("zone", Name, primary_key=True),
+    Column("since", Micros, primary_key=True, autoincrement=False),
+    Column("ahead", Micros, nullable=False),  # how far the zone is ahead of UTC from then on
 )
 
 # A bundle's row is written after its chunks, so a bundle that has a row is complete.

@@ -46,8 +46,20 @@ def versions(shared: SharedFlags, name: Name) -> None:
     """List a workflow's versions, newest first."""
     with shared.client() as client:
         found = client.code.versions(name)
-    rows = ([str(v.version), local_time(v.published_at), v.sha256[:12], _remark(v)] for v in found)
-    shared.answer(found, table(["VERSION", "PUBLISHED", "BUNDLE", "NOTE"], rows))
+    has_commits = any(version.commit for version in found)
+    headers = ["VERSION", "PUBLISHED", "BY", "BUNDLE", *["COMMIT", "AUTHOR"] * has_commits, "NOTE"]
+    rows = (
+        [
+            str(version.version),
+            local_time(version.published_at),
+            version.published_by or "",
+            version.sha256[:12],
+            *[(version.commit or "")[:12], version.author or ""] * has_commits,
+            _remark(version),
+        ]
+        for version in found
+    )
+    shared.answer(found, table(headers, rows))
 
 
 def rollback(
@@ -184,4 +196,5 @@ def _publish_command(pulled: Pulled) -> str:
 
 def _remark(version: VersionInfo) -> str:
     same = f"as version {version.same_as}" if version.same_as else ""
-    return ", ".join(filter(None, ["current" * version.current, same]))
+    changes = "with uncommitted changes" if version.uncommitted else ""
+    return ", ".join(filter(None, ["current" * version.current, same, changes]))

@@ -18,6 +18,7 @@ from aurora_hosting.operations.applying.wanted import Wanted, wanted_workflows
 from aurora_hosting.operations.catalog import Catalog
 from aurora_hosting.operations.preparing import EnvFileNeededError, Prepared, Publication, prepare
 from aurora_hosting.secrets.env_file import GivenEnvFile
+from aurora_hosting.workflows.commits import Repositories
 
 EVERY_WORKFLOW = "*"
 
@@ -56,11 +57,11 @@ def prepare_folder(catalog: Catalog, request: ApplyRequest, scratch: Path) -> Ap
     others = [workflow for key, workflow in stored.items() if key not in wanted]
     has_list = bool(project and project.lists_workflows)
     rest = list(leftovers(catalog, folder, others, has_list=has_list, prune=request.prune))
-    built, refusals = [], {}
+    built, refusals, repositories = [], {}, Repositories()
     for number, (key, (name, publication)) in enumerate(_with_flags(wanted, request).items()):
         (own := scratch / str(number)).mkdir()
         try:
-            prepared = prepare(catalog, publication, own)
+            prepared = prepare(catalog, publication, own, repositories)
             built.append(prepared if key in stored else _with_link_warning(prepared))
         except EnvFileNeededError as error:
             refusals[name] = f'{error} For this workflow only, write "{name}=FILE".'

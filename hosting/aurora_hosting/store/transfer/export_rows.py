@@ -120,8 +120,8 @@ WORKFLOWS = Part(
     tables.workflows,
     "name_key",
     "name version source timezone overrides options parameters title title_key concurrency "
-    "deadline paused modified_at project team",
-    optional=["project", "team"],
+    "deadline paused modified_at project team description owner labels",
+    optional=["project", "team", "description", "owner", "labels"],
     stamp="modified_at",
     fresh={"revision": 1, "is_restoring": 1},
 )
@@ -130,8 +130,8 @@ VERSIONS = Part(
     tables.versions,
     "number",
     "sha256 declared options parameter_schema requires_python packages node_lock created_at "
-    "pipeline job",
-    optional=["pipeline", "job"],
+    "pipeline job published_by git_commit git_author git_uncommitted",
+    optional=["pipeline", "job", "published_by", "git_commit", "git_author", "git_uncommitted"],
     parent=(WORKFLOWS, "workflow_id"),
 )
 TRIGGERS = Part(

@@ -23,6 +23,8 @@ from aurora_hosting.store.workflows.versions import (
 )
 from aurora_schema.tables import versions, workflows
 
+LABEL_SEPARATOR = "; "  # in the column `labels`
+
 
 class WorkflowRecord(NamedTuple):
     """A workflow with its current version."""
@@ -107,6 +109,18 @@ def _names(terms: Terms) -> Select[Any]:
     return select_row(_WorkflowName, workflows)
 
 
+class Ownership(NamedTuple):
+    name: str
+    owner: str | None
+    labels: list[str]
+
+
+@returns(Ownership, labels=lambda text: text.split(LABEL_SEPARATOR) if text else [])
+def _ownerships(terms: Terms) -> Select[Any]:
+    has_any = workflows.c.owner.is_not(None) | workflows.c.labels.is_not(None)
+    return select_row(Ownership, workflows).where(has_any)
+
+
 @statement
 def _teams(terms: Terms) -> ClauseElement:
     return select(workflows.c.team).where(workflows.c.team.is_not(None)).distinct()
@@ -132,6 +146,11 @@ def teams(database: Database) -> list[str]:
 def names(database: Database, reach: Reach = EVERYTHING) -> dict[int, str]:
     """Return the names of the workflows by id."""
     return {row.id: row.name for row in database.fetch(_names()) if reach.covers(row.team)}
+
+
+def ownerships(database: Database) -> list[Ownership]:
+    """Return the workflows that have an owner or a label."""
+    return database.fetch(_ownerships())
 
 
 def teams_by_name(database: Database) -> dict[str, str | None]:

@@ -39,6 +39,30 @@ version_row = returns(
 )
 
 
+class Commit(NamedTuple):
+    """The Git commit that was checked out when someone published a version."""
+
+    id: str
+    author: str | None = None
+    uncommitted: bool | None = None  # True if the published files differed from it
+
+
+class Provenance(NamedTuple):
+    """Where a version came from. It is no part of `Version`, as it never makes a new version."""
+
+    number: int
+    published_by: str | None
+    git_commit: str | None
+    git_author: str | None
+    git_uncommitted: bool | None
+
+    @property
+    def commit(self) -> Commit | None:
+        if self.git_commit is None:
+            return None
+        return Commit(self.git_commit, self.git_author, self.git_uncommitted)
+
+
 class PublishedVersion(NamedTuple):
     created_at: int
     version: Version
@@ -59,6 +83,12 @@ def _all(terms: Terms) -> Select[Any]:
     found = select_row(PublishedVersion, versions, version=select_row(Version, versions))
     of_workflow = found.where(versions.c.workflow_id == terms.integer("workflow"))
     return of_workflow.order_by(versions.c.number.desc())
+
+
+@returns(Provenance, git_uncommitted=optional(bool))
+def _provenances(terms: Terms) -> Select[Any]:
+    found = select_row(Provenance, versions)
+    return found.where(versions.c.workflow_id == terms.integer("workflow"))
 
 
 @version_row
@@ -93,6 +123,11 @@ def options_query(workflow_id: int, options: Sequence[tuple[int, str]]) -> Query
 def history_of(database: Database, workflow_id: int) -> list[PublishedVersion]:
     """Return each version with the time when it was published, newest first."""
     return database.fetch(_all(workflow=workflow_id))
+
+
+def provenances(database: Database, workflow_id: int) -> dict[int, Provenance]:
+    """Return where each version came from, by its number."""
+    return {row.number: row for row in database.fetch(_provenances(workflow=workflow_id))}
 
 
 def numbered(database: Database, workflow_id: int, number: int) -> Version | None:
