@@ -32,7 +32,7 @@ def test_the_list_is_searched_filtered_and_live(cluster, visit):
 
     cluster.client.start("list one (a+b)")
     expect(tab.row("list one").locator(".results .good")).to_have_count(1)
-    expect(tab.field("Search names and tags")).to_be_focused()
+    expect(tab.field("Search workflows")).to_be_focused()
 
     tab.field("Status").select_option("Paused")
     expect(names).to_have_text(["list two"])
@@ -58,7 +58,7 @@ def test_the_list_is_paged_and_a_search_starts_at_its_top(cluster, visit):
     tab.shows("1 to 50")
     tab.button("Next").click()
     tab.shows("51 to 52")
-    tab.field("Search names and tags").fill("job07")
+    tab.field("Search workflows").fill("job07")
     expect(names).to_have_text(["job07"])
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from aurora_hosting.bundles.jobs import PIPELINE
 from aurora_hosting.cli.commands.triggers import trigger_table
@@ -34,6 +34,7 @@ from aurora_hosting.cli.views.workflows import (
     bundle_contents,
     skip_table,
     workflow_details,
+    workflow_groups,
     workflow_table,
 )
 from aurora_hosting.cli.watching import NOT_ENDED, live_runs, wait_briefly
@@ -181,11 +182,40 @@ def delete(shared: SharedFlags, name: Name) -> None:
     shared.answer(workflow)
 
 
-def list_workflows(shared: SharedFlags) -> None:
-    """List the workflows."""
+def list_workflows(
+    shared: SharedFlags,
+    words: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[WORD]...", help="Parts of the name, description, owner, team or labels."
+        ),
+    ] = None,
+    owner: Annotated[Text, Option("--owner", metavar="WHO", help="Only this owner's.")] = None,
+    label: Annotated[
+        list[str] | None, Option("--label", metavar="LABEL", help="Only with this. Repeatable.")
+    ] = None,
+    team: Annotated[Text, Option("--team", metavar="NAME", help="Only this team's.")] = None,
+    group_by: Annotated[Text, Option(metavar="owner|label|team", help="Group them.")] = None,
+) -> None:
+    """List the workflows.
+
+    As an owner, a label or a team, `none` finds the workflows that have none.
+    """
+    from aurora_hosting.insight.workflow_search import check_grouping, grouped, values_of
+
+    by = None if group_by is None else check_grouping(group_by)
     with shared.client() as client:
-        workflows = client.workflows()
-    shared.answer(workflows, workflow_table(workflows))
+        workflows = client.workflows(
+            " ".join(words or ()), owner=owner, label=label or (), team=team
+        )
+    if not workflows and (words or owner or label or team):
+        shared.answer([], ["No workflow matches."])
+    elif workflows and by:
+        groups = grouped(workflows, lambda workflow: values_of(workflow, by))
+        listed = [{"name": name, "workflows": members} for name, members in groups.items()]
+        shared.answer(listed, workflow_groups(by, groups))
+    else:
+        shared.answer(workflows, workflow_table(workflows))
 
 
 def show(shared: SharedFlags, name: Name) -> None:

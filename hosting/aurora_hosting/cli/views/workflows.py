@@ -1,7 +1,8 @@
 """Formats workflows and their bundles for the terminal."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 from aurora_hosting.cli.option_flags import flag_name
@@ -41,36 +42,49 @@ _PLACED = {
     *_DUE_TIME_OPTIONS,
     *("retry_delay", "timezone", "tags", "title", "args", "env", "secret_env", "python", "workdir"),
 }
+_DESCRIBING: dict[str, Callable[[Workflow], str]] = {
+    "TEAM": lambda workflow: workflow.team or "",
+    "OWNER": lambda workflow: workflow.owner or "",
+    "LABELS": lambda workflow: ", ".join(workflow.labels),
+}
 
 
 def workflow_table(workflows: Sequence[Workflow]) -> Lines:
     if not workflows:
         return ["There are no workflows. Add one with `aurora publish PATH`."]
-    has_teams = any(workflow.team for workflow in workflows)
-    headers = [
-        "NAME",
-        *["TEAM"] * has_teams,
-        "STATUS",
-        "VERSION",
-        "SCHEDULE",
-        "TAGS",
-        "NEXT RUN",
-        "NOTE",
-    ]
+    # A column that describes workflows appears only if one of them has a value for it.
+    described = {title: cell for title, cell in _DESCRIBING.items() if any(map(cell, workflows))}
+    headers = ["NAME", *described, "STATUS", "VERSION", "SCHEDULE", "TAGS", "NEXT RUN", "NOTE"]
     rows: Iterable[list[Cell]] = (
         [
             workflow.name,
-            *[workflow.team or ""] * has_teams,
+            *(cell(workflow) for cell in described.values()),
             workflow_state(workflow.status),
             str(workflow.version),
             workflow.schedule,
             ";".join(workflow.tags),
             local_time(workflow.next_run_at),
-            workflow.current_task or workflow.last_error or workflow.reason or "",
+            _note(workflow),
         ]
         for workflow in workflows
     )
     return table(headers, rows, ends_in_remark=True)
+
+
+def workflow_groups(by: str, groups: Mapping[str | None, Sequence[Workflow]]) -> Lines:
+    """Yield one table, so that the columns of all groups line up."""
+    header, *rows = workflow_table([one for members in groups.values() for one in members])
+    rest = iter(rows)
+    yield header
+    for name, members in groups.items():
+        yield ""
+        yield styled(f"{name or f'No {by}'} ({len(members):,})", "bold")
+        yield from islice(rest, len(members))
+
+
+def _note(workflow: Workflow) -> str:
+    notes = workflow.current_task, workflow.last_error, workflow.reason, workflow.description
+    return next(filter(None, notes), "")
 
 
 def workflow_details(workflow: Workflow) -> Lines:
@@ -80,6 +94,9 @@ def workflow_details(workflow: Workflow) -> Lines:
     yield from fields(
         [
             ("Workflow", f"{workflow.name}, version {workflow.version}"),
+            ("Description", workflow.description),
+            ("Owner", workflow.owner),
+            ("Labels", ", ".join(workflow.labels)),
             ("Runs", workflow.entry if workflow.kind != "python" else None),
             ("Status", workflow_state(workflow.status)),
             ("Current task", workflow.current_task),

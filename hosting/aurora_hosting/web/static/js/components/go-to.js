@@ -1,4 +1,4 @@
-// Jumps to a workflow by a part of its name, or to a run by its id.
+// Jumps to a workflow by words from its name or from what describes it, or to a run by its id.
 import { h } from "../lib/dom.js";
 import { Live } from "../lib/live.js";
 import { go, links } from "../lib/router.js";
@@ -10,25 +10,32 @@ import { clipped } from "./layout.js";
 
 const MOST = 8;
 
+/** Returns the texts that have the words which the name lacks, or null if a word is nowhere. */
+function foundBy({ name, owner, team, labels, tags, description }, words) {
+  const texts = [name, owner, team, ...labels, ...tags, description];
+  const found = words.map((word) => texts.find((text) => text?.toLowerCase().includes(word)));
+  return found.every(Boolean) ? [...new Set(found)].filter((text) => text !== name) : null;
+}
+
 export function openGoTo() {
   let text = "";
   let place = 0;
   const closing = new AbortController();
   const found = new Live(
     closing.signal,
-    () => getOfTeam("workflows", { name: text, limit: MOST }),
+    () => getOfTeam("workflows", { search: text, best_first: true, limit: MOST }),
     Infinity,
   );
 
   function targets() {
     const id = text.match(/^#?(\d+)$/)?.[1];
-    const names = (found.data ?? [])
-      .map(({ name }) => name)
-      .filter((name) => name.toLowerCase().includes(text.toLowerCase()));
-    return [
-      ...(id ? [["runs", `Run ${id}`, links.run(id)]] : []),
-      ...names.map((name) => ["workflow", name, links.workflow(name)]),
-    ];
+    const words = text.toLowerCase().split(/\s+/);
+    // The last answer may be for fewer letters, and Enter must not go to what no longer matches.
+    const workflows = (found.data ?? []).flatMap((workflow) => {
+      const reasons = foundBy(workflow, words);
+      return reasons ? [["workflow", workflow.name, links.workflow(workflow.name), reasons]] : [];
+    });
+    return [...(id ? [["runs", `Run ${id}`, links.run(id)]] : []), ...workflows];
   }
 
   function oninput({ target }) {
@@ -47,7 +54,7 @@ export function openGoTo() {
   }
 
   const describe = (close) => {
-    const option = ([picture, name, href], at) =>
+    const option = ([picture, name, href, reasons], at) =>
       h(
         "a",
         {
@@ -60,12 +67,13 @@ export function openGoTo() {
         },
         icon(picture),
         clipped(name),
+        clipped(reasons?.join(", "), "muted found-by"),
       );
     return h(
       ".stack",
       input({
         role: "combobox",
-        placeholder: "A workflow's name, or a run's id",
+        placeholder: "A workflow's name, owner or label, or a run's id",
         "aria-label": "Go to",
         "aria-expanded": true,
         "aria-controls": "go-to",
