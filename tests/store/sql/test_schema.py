@@ -73,7 +73,7 @@ def test_the_migrations_make_the_declared_checks_and_filters(tmp_path):
             if sql.startswith("CREATE TABLE")
             else sql.split()
             for name, sql in rows
-            if sql and VERSION_TABLE not in name
+            if sql and VERSION_TABLE not in name and not sql.startswith("CREATE VIEW")
         }
 
     with Client(f"sqlite:///{tmp_path}/migrated.db") as client:

@@ -74,8 +74,11 @@ def session_of(database: Database) -> SessionFacts:
 def session_query(address: Address) -> RowQuery[SessionFacts]:
     is_encrypted, may_create = "1 = 0", "1 = 1"
     if isinstance(address.target, SqlServerTarget):
-        right = "HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'CREATE TABLE') = 1"
-        may_create = f"IS_MEMBER('db_owner') = 1 OR {right}"
+        rights = " AND ".join(
+            f"HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'CREATE {what}') = 1"
+            for what in ("TABLE", "VIEW")
+        )
+        may_create = f"IS_MEMBER('db_owner') = 1 OR {rights}"
     elif isinstance(address.target, PostgresTarget):
         is_encrypted = "(SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid())"
         in_schema = f"has_schema_privilege(to_regnamespace('\"{address.schema}\"'), 'CREATE')"

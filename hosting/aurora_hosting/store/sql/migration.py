@@ -1,12 +1,19 @@
 """Creates, checks and upgrades the schema."""
 
+import time
 from contextlib import closing, suppress
 from dataclasses import replace
 
 from sqlalchemy import ClauseElement, Column, MetaData, Table, select
 
 from aurora_config.connection import SqlServerTarget
-from aurora_hosting.errors import AuroraError, DatabaseError, DatabaseUnavailableError, InputError
+from aurora_hosting.errors import (
+    AuroraError,
+    DatabaseBusyError,
+    DatabaseError,
+    DatabaseUnavailableError,
+    InputError,
+)
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.database_options import refuse_unusable
 from aurora_hosting.store.sql.dialects import dialect_for
@@ -16,6 +23,7 @@ from aurora_schema import FIRST_REVISION, NAMESPACE, REVISION, VERSION_TABLE
 from aurora_schema.columns import Word
 
 CREATION_TIMEOUT = 120
+TRIES, PAUSE = 6, 3  # for a migration that finds a table locked. Nodes work during the pauses.
 STORED_REVISION = select(Table(VERSION_TABLE, MetaData(NAMESPACE), Column("version_num", Word)))
 
 
@@ -98,10 +106,23 @@ def prepare(database: Database, *, upgrade: bool) -> str | None:
             f"The database {name} has schema {found}, and this release needs {REVISION}. "
             "Run `aurora db upgrade`, or start a node of this release."
         )
-    try:
-        database.run_script(upgrade_script(database.address, found))
-    except (ConflictError, DatabaseError, DatabaseUnavailableError):
-        # The script is one transaction. If several nodes run it at once, all but one fail.
-        if revision_of(database) != REVISION:
-            raise
+    _migrate(database, upgrade_script(database.address, found))
     return found
+
+
+def _migrate(database: Database, script: str) -> None:
+    for tries_left in reversed(range(TRIES)):
+        try:
+            with closing(database):  # On SQL Server, the script's lock timeout would outlast it.
+                return database.run_script(script)
+        except (ConflictError, DatabaseError, DatabaseUnavailableError) as error:
+            # The script is one transaction. If several nodes run it at once, all but one fail.
+            if revision_of(database) == REVISION:
+                return None
+            if not isinstance(error, DatabaseBusyError):
+                raise
+            if not tries_left:
+                advice = "Nothing was upgraded. End the reports that have its tables open."
+                raise DatabaseBusyError(f"{error} {advice}", error.cause) from None
+        time.sleep(PAUSE)
+    return None

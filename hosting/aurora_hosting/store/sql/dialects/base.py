@@ -20,6 +20,10 @@ Rows = list[tuple[Any, ...]]
 # In bytes a second. The timeout of a call grows by the time to send its data at this speed.
 SLOWEST_LINK = 1_000_000
 
+# In milliseconds. Every node queues behind a migration that waits for a lock, so it soon gives up.
+# PostgreSQL needs one second to notice that it must stop an autovacuum.
+MIGRATION_LOCK_TIMEOUT = 2000
+
 _encode_rows = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 

@@ -17,6 +17,7 @@ from aurora_config.connection import PostgresTarget
 from aurora_config.errors import ConfigError
 from aurora_hosting.errors import DataRefusedError
 from aurora_hosting.store.sql.dialects.base import (
+    MIGRATION_LOCK_TIMEOUT,
     SLOWEST_LINK,
     Compiled,
     DatabaseConnection,
@@ -88,7 +89,8 @@ class Postgres(SqlDialect):
             f"DO $$ BEGIN IF to_regnamespace('\"{self.schema}\"') IS NULL "
             f'THEN CREATE SCHEMA "{self.schema}"; END IF; END $$'
         )
-        return ";\n\n".join(["BEGIN", namespace, *statements, "COMMIT;\n"])
+        impatience = f"SET LOCAL lock_timeout = {MIGRATION_LOCK_TIMEOUT}"
+        return ";\n\n".join(["BEGIN", impatience, namespace, *statements, "COMMIT;\n"])
 
     def prepare(self, name: str, compiled: Compiled) -> str:
         sql = compiled.sql

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from aurora_hosting.store.sql.dialects.base import SqlDialect
+from aurora_hosting.store.sql.dialects.base import MIGRATION_LOCK_TIMEOUT, SqlDialect
 from aurora_hosting.store.sql.dialects.sqlserver_compiler import TransactSql
 from aurora_hosting.store.sql.statements import Kind, Query
 from aurora_schema.tables import metadata
@@ -83,6 +83,7 @@ class SqlServer(SqlDialect):
             [
                 # Filtered indexes need QUOTED_IDENTIFIER, which sqlcmd turns off.
                 f"{_OPTIONS}; SET QUOTED_IDENTIFIER ON; SET ANSI_NULLS ON",
+                f"SET LOCK_TIMEOUT {MIGRATION_LOCK_TIMEOUT}",
                 "BEGIN TRANSACTION",
                 f"IF SCHEMA_ID(N'{self.schema}') IS NULL {namespace}",
                 *map(_in_own_batch, statements),
