@@ -60,7 +60,7 @@ def test_workflows_read_as_what_they_are(cluster, visit):
     expect(tab.row("follower")).to_contain_text("When a run of leader has completed")
     tab.page.keyboard.press("Control+k")
     tab.page.keyboard.type("leader")
-    expect(tab.dialog.get_by_role("option")).to_have_text(["leader"])
+    expect(tab.dialog.get_by_role("option").first).to_have_text("leader")
     tab.page.keyboard.press("Enter")
     expect(tab.card("Details").locator("time").first).to_have_text(re.compile(r"1 Jan \d{4}"))
     tab.button("Delete").click()

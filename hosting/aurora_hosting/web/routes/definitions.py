@@ -51,7 +51,7 @@ def list_workflows(client: Pooled, query: Annotated[Listing, Depends()]) -> list
 
 @router.get("/workflow-groups", dependencies=[ONE_TEAM])
 def list_workflow_groups(
-    client: Pooled, by: Grouping, query: Annotated[Listing, Depends()]
+    client: Pooled, query: Annotated[Listing, Depends()], by: Grouping = "owner"
 ) -> list[WorkflowGroup]:
     """List workflows in groups. `limit` and `offset` count the workflows."""
     return client.insight.workflow_groups(by, **vars(query))

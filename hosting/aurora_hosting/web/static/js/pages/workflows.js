@@ -18,7 +18,7 @@ import {
 import { labelList } from "../components/owners.js";
 import { openStartForm } from "../components/start-form.js";
 import { recentResults } from "../components/status.js";
-import { teamColumn } from "../components/teams.js";
+import { teamColumn, teamTag } from "../components/teams.js";
 import { askToUpload } from "../components/upload.js";
 import { scheduleText, statusBadges } from "../components/workflow-summary.js";
 
@@ -153,10 +153,15 @@ function columns(rows, filter) {
     clipped(row.description, "sub long description"),
     activity(row),
   ];
-  const whose = ({ owner, labels }) => [
+  const whose = ({ owner, team, labels }) => [
     owner &&
       h("button.owner", { title: `Owner ${owner}`, onclick: () => filter({ owner }) }, owner),
-    labelList(labels, (label) => filter({ label })),
+    (team || labels.length > 0) &&
+      h(
+        ".tags.whose",
+        teamTag(team),
+        labelList(labels, (label) => filter({ label })),
+      ),
   ];
   const schedule = (row) => [
     clipped(scheduleText(row.schedule_in_words, row.schedule)),
@@ -166,12 +171,10 @@ function columns(rows, filter) {
   ];
   return [
     { title: "Name", class: "wide", cell: name },
-    teamColumn(rows),
-    rows.some((row) => row.owner || row.labels.length) && {
-      title: "Owner and labels",
-      class: "wide",
-      cell: whose,
-    },
+    // The team shares that column, because a laptop's screen has no room for both.
+    rows.some((row) => row.owner || row.labels.length)
+      ? { title: "Owner and labels", class: "wide", cell: whose }
+      : teamColumn(rows),
     { title: "Status", class: "state", cell: (row) => h(".row.wrapping", statusBadges(row)) },
     { title: "Schedule", class: "wide", cell: schedule },
     { title: "Recent results", cell: (row) => recentResults(row.recent) },
