@@ -9,6 +9,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import MetaData, create_engine
 
 from aurora_hosting import AuroraError, Client
+from aurora_hosting.errors import DatabaseError
 from aurora_hosting.store.sql import migration
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.dialects import dialect_for
@@ -44,6 +45,13 @@ def test_a_command_leaves_an_older_schema_alone(store):
     with pytest.raises(AuroraError, match="aurora db upgrade"):
         store.client.workflows()
     assert migration.revision_of(store.database) == "0000"
+
+
+def test_a_migration_that_the_database_rejects_is_reported_and_changes_nothing(store):
+    set_revision(store, "0002")  # Its columns exist already.
+    with pytest.raises(DatabaseError, match="rejected a statement"):
+        store.client.upgrade()
+    assert migration.revision_of(store.database) == "0002"
 
 
 def test_the_migrations_make_the_declared_schema(postgres):
