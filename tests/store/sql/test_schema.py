@@ -9,6 +9,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import MetaData, create_engine
 
 from aurora_hosting import AuroraError, Client
+from aurora_hosting.errors import DatabaseError
 from aurora_hosting.store.sql import migration
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.dialects import dialect_for
@@ -46,6 +47,13 @@ def test_a_command_leaves_an_older_schema_alone(store):
     assert migration.revision_of(store.database) == "0000"
 
 
+def test_a_migration_that_the_database_rejects_is_reported_and_changes_nothing(store):
+    set_revision(store, "0002")  # Its columns exist already.
+    with pytest.raises(DatabaseError, match="rejected a statement"):
+        store.client.upgrade()
+    assert migration.revision_of(store.database) == "0002"
+
+
 def test_the_migrations_make_the_declared_schema(postgres):
     url = postgres.new_database()
     with Client(url) as client:
@@ -73,7 +81,7 @@ def test_the_migrations_make_the_declared_checks_and_filters(tmp_path):
             if sql.startswith("CREATE TABLE")
             else sql.split()
             for name, sql in rows
-            if sql and VERSION_TABLE not in name
+            if sql and VERSION_TABLE not in name and not sql.startswith("CREATE VIEW")
         }
 
     with Client(f"sqlite:///{tmp_path}/migrated.db") as client:
