@@ -65,6 +65,11 @@ def _write(database, build, **values):
 def _options(number):
     tags = [TEAMS[number % len(TEAMS)]] if number % 5 == 0 else []
     common = {"timezone": "Europe/Berlin", "tags": tags, "retries": number % 4}
+    common |= {
+        "description": f"Job {number} reads the orders of the last day, and checks their totals.",
+        "owner": f"desk {number % 40}",
+        "labels": [JOBS[number % len(JOBS)], f"tier {number % 3}"],
+    }
     if number < BUSY or number % 4 == 0:
         return Options(**common)
     cron = f"{number % 60} {number % 24} * * {'MON-FRI' if number % 3 else '*'}"
@@ -76,15 +81,17 @@ def _copy_workflow(database, first, count, now):
     options = {number: _options(number) for number in range(1, count)}
 
     def copies(terms):
-        given = terms.rows(
-            n=Kind.INTEGER, name=Kind.DIGEST, name_key=Kind.DIGEST, options=Kind.TEXT
-        )
+        texts = dict.fromkeys(("options", "description", "owner", "labels"), Kind.TEXT)
+        given = terms.rows(n=Kind.INTEGER, name=Kind.DIGEST, name_key=Kind.DIGEST, **texts)
         names = [name for name in workflows.c.keys() if name != "id"]  # noqa: SIM118
         source = select(*(given.c.get(name, workflows.c[name]) for name in names))
         source = source.where(workflows.c.id == first, given.c.n > 0).order_by(given.c.n)
         return insert(workflows).from_select(names, source)
 
-    rows = [(n, name_of(n), name_key(name_of(n)), one.to_json()) for n, one in options.items()]
+    def described(one):
+        return one.to_described_json(), one.description, one.owner, "; ".join(one.labels)
+
+    rows = [(n, name_of(n), name_key(name_of(n)), *described(one)) for n, one in options.items()]
     _write(database, copies, rows=rows)
     own = {"workflow_id": workflows.c.id, "options": workflows.c.options}
     is_copy = workflows.c.id > first

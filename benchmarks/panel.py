@@ -52,6 +52,8 @@ def pages(busy, quiet, entry, run):
                 "/api/workflows",
                 "/api/nodes",
             ]
+        if route.startswith("workflows"):
+            paths.append("/api/workflow-choices")
         return Page(route, paths)
 
     workflow, timeline = f"workflows/{busy}", "/api/timeline?hours=24"
@@ -66,6 +68,10 @@ def pages(busy, quiet, entry, run):
         "Workflows": listing("workflows"),
         "Workflows by text": listing("workflows?search=sales+report"),
         "Workflows by status": listing("workflows?status=Error"),
+        "Workflows in groups": Page(
+            "workflows?group=label",
+            ["/api/workflow-groups?limit=51&by=label", "/api/workflow-choices"],
+        ),
         "A workflow": Page(workflow, activity),
         "Its options": Page(f"{workflow}/options", [f"/api/{workflow}"]),
         "Its source": Page(f"{workflow}/source", [f"/api/{workflow}{s}" for s in source], "admin"),

@@ -48,4 +48,8 @@ class WorkflowKeywords(TypedDict, total=False):
     env: Mapping[str, str]
     secret_env: Mapping[str, str]
     connection: str
+    description: str
+    owner: str
+    labels: str | Sequence[str]
     parameters: Mapping[str, object]
+    label: str | Sequence[str]

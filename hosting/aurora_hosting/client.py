@@ -18,6 +18,7 @@ from aurora_hosting.insight.limits import check_count
 from aurora_hosting.insight.log_reader import NumberedLine
 from aurora_hosting.insight.status_reasons import UPCOMING, Describer
 from aurora_hosting.insight.step_logs import LogParts, StoredLogs, numbered_lines, reader_of
+from aurora_hosting.insight.workflow_search import WorkflowSearch
 from aurora_hosting.models import (
     Applied,
     Attempt,
@@ -52,7 +53,7 @@ from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.dialects.base import Address
 from aurora_hosting.store.sql.statements import ConflictError
 from aurora_hosting.store.tasks import saved_steps
-from aurora_hosting.store.workflows import definitions
+from aurora_hosting.store.workflows import definitions, zones
 from aurora_hosting.store.workflows.bundles import Progress
 from aurora_hosting.store.workflows.definitions import WorkflowRecord
 from aurora_hosting.workflows.changes import Edit, check_name
@@ -243,7 +244,9 @@ class Client:
 
     def upgrade(self) -> str | None:
         """Create or migrate the schema, and return the revision that it had before."""
-        return migration.prepare(self._link, upgrade=True)
+        revision = migration.prepare(self._link, upgrade=True)
+        zones.store_all(self._link)
+        return revision
 
     def upgrade_script(self, revision: str | None = None) -> str:
         """Return the SQL that `upgrade` would run from `revision`. This needs no connection."""
@@ -281,6 +284,7 @@ class Client:
         from aurora_hosting.bundles.entry_text import entry_text
         from aurora_hosting.operations.preparing import Intent, Publication, prepare
         from aurora_hosting.secrets.env_file import read_given
+        from aurora_hosting.workflows.commits import Repositories
 
         wanted = Publication(
             Path(path),
@@ -294,7 +298,7 @@ class Client:
             intent=Intent(check_layer(options), paused, reset, env_file=read_given(env_file)),
         )
         with tempfile.TemporaryDirectory(prefix="aurora-") as scratch:
-            prepared = prepare(self.catalog, wanted, Path(scratch))
+            prepared = prepare(self.catalog, wanted, Path(scratch), Repositories())
             return self.publish_prepared(
                 prepared, restart=restart, replace_env=replace_env, on_progress=on_progress
             )
@@ -712,7 +716,19 @@ class Client:
             return self.workflow(find_workflow(self._store, name).name)
         return Describer(self._store).workflows(found, UPCOMING)[0]
 
-    def workflows(self) -> list[Workflow]:
+    def workflows(
+        self,
+        search: str | None = None,
+        *,
+        owner: str | None = None,
+        label: str | Sequence[str] = (),
+        team: str | None = None,
+    ) -> list[Workflow]:
+        """Return the workflows that pass all filters. "none" finds those without such a value."""
+        wanted = WorkflowSearch.of(search, owner, label, team)
+        return [one for one in self._workflows() if wanted.finds(one.name, one)]
+
+    def _workflows(self) -> list[Workflow]:
         described = Describer(self._store).workflows(overview.overviews(self._store))
         return sorted(described, key=lambda workflow: workflow.name.casefold())
 

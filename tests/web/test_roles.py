@@ -16,6 +16,7 @@ POLICY = {
     """,
     "viewer": """
         GET /openapi.json, GET /metrics, GET /api/teams, GET /api/definitions,
+        GET /api/workflow-groups, GET /api/workflow-choices,
         GET ~/runs/latest, GET ~/steps, GET #/logs/steps,
         GET /api/overview, GET /api/timeline, GET /api/nodes, GET /api/cluster,
         GET /api/workflows, GET ~, GET ~/runs, GET ~/skips, GET ~/triggers,

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from aurora_hosting.access.scope import only
 from aurora_hosting.alerts.last_lines import last_lines
 from aurora_hosting.alerts.output_links import output_links
+from aurora_hosting.alerts.owners import Owners
 from aurora_hosting.alerts.questions import body_of, subject_of
 from aurora_hosting.common.instants import SECOND, to_instant, to_text
 from aurora_hosting.common.messages import how_to_continue
@@ -85,6 +86,8 @@ class AlertCheck:
         notices = [*map(self._question, asked)]
         notices += [*self._failures(failed), *self._recoveries(), *self._skips(skipped)]
         notices += [*self._deadlines(), *self._conditions()]
+        owners = Owners(self._database)
+        notices = [one._replace(body=owners.added_to(one.body, one.workflow)) for one in notices]
         told = self._memory["told"]
         self._memory["told"] = {k: at for k, at in told.items() if self._now - at < REMIND_AFTER}
         is_same = self._memory == self._before and not (failed or skipped or asked)

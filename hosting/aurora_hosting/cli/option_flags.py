@@ -26,7 +26,8 @@ Flags = TypeVar("Flags", bound=OptionFlags)
 
 
 def flag_name(option: str) -> str:
-    return option.replace("_", "-")
+    alias = SPECS[option].alias if option in SPECS else None
+    return (alias or option).replace("_", "-")
 
 
 def flag_annotation(option: str) -> Any:

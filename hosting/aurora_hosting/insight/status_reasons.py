@@ -125,6 +125,9 @@ class Describer:
                 "last_error": one.last_error,
                 "reason": self.why_blocked(one),
                 "team": one.options.team,
+                "description": one.options.description,
+                "owner": one.options.owner,
+                "labels": list(one.options.labels),
             }
             for one in states
         ]

@@ -36,6 +36,7 @@ from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.database_options import find_flaws
 from aurora_hosting.store.sql.dialects.base import Address
 from aurora_hosting.store.sql.digests import fresh_key
+from aurora_hosting.store.workflows import zones
 from aurora_hosting.supervisor.os import clock
 
 WATCH_SECONDS = 0.5
@@ -171,6 +172,7 @@ class NodeProcess:
         database = Database(self.database.address, self._settings.sql_server.command_timeout)
         with closing(database):
             migration.prepare(database, upgrade=True)
+            zones.store_all(database)
             for flaw in find_flaws(database):
                 logger.warning("{}", flaw)
 

@@ -64,7 +64,7 @@ def backfill(
     span = None if forgotten else range_of(database, workflow.id)
     doubtful = set(filter(span.covers, times)) if span else set()
     missing = [due for due in times if due < pending_from and not (due in known or due in doubtful)]
-    queued = {} if dry_run else _queue(database, workflow, missing)
+    queued = {} if dry_run or not missing else _queue(database, workflow, missing)
 
     def outcome(due: int) -> Backfilled:
         when = to_datetime(due), day_of(None, due, workflow.options.timezone)

@@ -86,6 +86,7 @@ class Code:
         """Return the workflow's versions, newest first."""
         workflow = find_workflow(self._database, name)
         found = versions.history_of(self._database, workflow.id)
+        came_from = versions.provenances(self._database, workflow.id)
         first = {version.sha256: version.number for _, version in found}
         return [
             VersionInfo(
@@ -94,8 +95,13 @@ class Code:
                 published_at=to_datetime(at),
                 current=version.number == workflow.version.number,
                 same_as=first[version.sha256] if first[version.sha256] < version.number else None,
+                published_by=origin.published_by,
+                commit=origin.git_commit,
+                author=origin.git_author,
+                uncommitted=origin.git_uncommitted,
             )
             for at, version in found
+            if (origin := came_from.get(version.number))  # Retention may have just deleted it.
         ]
 
     def rollback(self, name: str, version: int | None = None, *, restart: bool = False) -> int:
@@ -105,7 +111,8 @@ class Code:
             raise InputError(f"{workflow.name} has only one version.")
         wanted = find_version(self._database, workflow, version)
         packages, _ = versions.packages_of(self._database, workflow.id, wanted.number)
-        edit = Edit(version=wanted, packages=packages)
+        origin = versions.provenances(self._database, workflow.id).get(wanted.number)
+        edit = Edit(version=wanted, packages=packages, commit=origin.commit if origin else None)
         saved = edit_workflow(self._database, workflow.name, edit)
         restart_outdated(self._database, saved, is_asked=restart)
         return saved.version.number

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import TypeVar
+from typing import TypeVar, Unpack
 
-from aurora_config.errors import ConfigError
-from aurora_config.tags import parse_tags
 from aurora_hosting.access.scope import current_scope
 from aurora_hosting.common.instants import micros, to_instant
 from aurora_hosting.errors import InputError
+from aurora_hosting.insight import workflow_lists as lists
 from aurora_hosting.insight.limits import check_count
 from aurora_hosting.insight.models import (
     ClusterOverview,
@@ -21,10 +20,11 @@ from aurora_hosting.insight.models import (
 )
 from aurora_hosting.insight.overview import ended_since, overview_of, read_cluster_state, totals_of
 from aurora_hosting.insight.runs import details_of_run
-from aurora_hosting.insight.status_reasons import Describer, status_of
+from aurora_hosting.insight.status_reasons import Describer
 from aurora_hosting.insight.step_grid import grid_of
 from aurora_hosting.insight.step_models import MOST_DAYS, StepGrid
 from aurora_hosting.insight.timeline import timeline_of
+from aurora_hosting.insight.workflow_lists import WorkflowChoices, WorkflowFilters, WorkflowGroup
 from aurora_hosting.models import Run, Status
 from aurora_hosting.operations.lookup import find_run, find_workflow
 from aurora_hosting.options.titles import check_title
@@ -35,7 +35,7 @@ from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.digests import name_key
 from aurora_hosting.store.workflows import definitions
 
-WORKFLOW_STATUSES = ("New", "Scheduled", "Running", "Waiting", "Paused", "Error", "Stopped")
+WORKFLOW_STATUSES = ("New", "Scheduled", "Running", "Waiting", "Paused", "Error", "Stopped", "Idle")
 QUEUED = "Queued"  # This filter selects the runs that are ready to start or are being loaded.
 MOST_COUNTED = 10_000
 MOST_HOURS = 31 * 24
@@ -71,42 +71,34 @@ class Insight:
         search: str | None = None,
         *,
         status: str | None = None,
-        tag: str | None = None,
-        name: str | None = None,
         limit: int | None = None,
         offset: int = 0,
+        **filters: Unpack[WorkflowFilters],
     ) -> list[WorkflowRow]:
         """Return workflows, sorted by name.
 
-        Each word of `search` must be a part of the name or of a tag. `name` must be a part of the
-        name, and names that start with it come first.
+        Each word of `search` must be a part of the name, description, owner, team, or of a label or
+        tag.
         """
-        # The import is late because croniter is slow to load.
-        from aurora_hosting.insight.workflows import rows_of
+        found = lists.matching(self._database, search, _status(status, WORKFLOW_STATUSES), filters)
+        return lists.rows_in(self._database, lists.page_of(found, limit, offset))
 
-        wanted = _status(status, [*WORKFLOW_STATUSES, "Idle"])
-        words, part = (search or "").casefold().split(), (name or "").strip().casefold()
-        try:
-            tags = set(parse_tags(tag or ""))
-        except ConfigError as error:
-            raise InputError(str(error)) from None
-        found = overview.workflow_states(self._database)
-        if wanted == "Paused":  # A live run's status hides that its workflow is paused.
-            found = [one for one in found if one.paused]
-        elif wanted:
-            stored = "Stopped" if wanted == "Idle" else wanted
-            found = [one for one in found if status_of(one) == stored]
-        if tags:
-            found = [one for one in found if tags.issubset(one.options.tags)]
-        for word in words:
-            found = [x for x in found if word in " ".join([x.name, *x.options.tags]).casefold()]
-        found.sort(key=lambda one: one.name.casefold())
-        if part:
-            found = [one for one in found if part in one.name.casefold()]
-            found.sort(key=lambda one: not one.name.casefold().startswith(part))
-        found = found[check_count("offset", offset, 0) :]
-        page = found if limit is None else found[: check_count("--limit", limit, 1)]
-        return rows_of(self._database, page)
+    def workflow_groups(
+        self,
+        by: str,
+        search: str | None = None,
+        *,
+        status: str | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+        **filters: Unpack[WorkflowFilters],
+    ) -> list[WorkflowGroup]:
+        """Return what `workflows` finds, grouped by owner, label or team."""
+        found = lists.matching(self._database, search, _status(status, WORKFLOW_STATUSES), filters)
+        return lists.groups_of(self._database, found, by, limit, offset)
+
+    def workflow_choices(self) -> WorkflowChoices:
+        return lists.choices_of(self._database)
 
     def workflow(self, name: str) -> WorkflowDetails:
         from aurora_hosting.insight.workflows import details_of

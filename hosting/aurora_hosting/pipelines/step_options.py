@@ -3,7 +3,12 @@
 from aurora_hosting.bundles.jobs import SQL
 from aurora_hosting.common.field_errors import FieldError
 from aurora_hosting.options import Mode, Options
-from aurora_hosting.options.declarations import BUSINESS_DAY_OPTIONS, MODE_OPTIONS, SPECS
+from aurora_hosting.options.declarations import (
+    BUSINESS_DAY_OPTIONS,
+    DESCRIBING_OPTIONS,
+    MODE_OPTIONS,
+    SPECS,
+)
 from aurora_hosting.options.layers import merge_layers, options_of
 from aurora_hosting.pipelines.definition import Pipeline, Step
 
@@ -14,7 +19,7 @@ _SCHEDULE = {
     *(name for name, spec in SPECS.items() if spec.modes),
 }
 # A step cannot set these.
-WHOLE_PIPELINE = frozenset(
+WHOLE_PIPELINE = DESCRIBING_OPTIONS | frozenset(
     {*_SCHEDULE, "concurrency", "deadline", "title", "keep", "keep_limit", "team", "reach"}
 )
 _OWN = ("args", "retries", "retry_delay", "timeout", "is_pipeline", "is_resting")

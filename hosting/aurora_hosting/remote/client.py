@@ -339,7 +339,7 @@ class RemoteClient(Client):
     def workflow(self, name: str) -> Workflow:
         return self._api.get(Workflow, route("workflows", name))
 
-    def workflows(self) -> list[Workflow]:
+    def _workflows(self) -> list[Workflow]:
         return self._api.get(list[Workflow], "definitions")
 
     def skips(self, name: str, limit: int = 10) -> list[Skip]:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from aurora_hosting.access.rights import Grant
 from aurora_hosting.errors import NotFoundError
 from aurora_hosting.insight.limits import check_count
-from aurora_hosting.insight.models import ClusterOverview, RunDetails, WorkflowDetails
+from aurora_hosting.insight.models import ClusterOverview, RunDetails, WorkflowDetails, WorkflowRow
+from aurora_hosting.insight.workflow_lists import WorkflowChoices, WorkflowGroup
 from aurora_hosting.models import Run, Secret, Trigger
 from aurora_hosting.operations.fleet import Fleet, FleetStatus
 from aurora_hosting.operations.insight import Insight
@@ -49,6 +50,17 @@ def run_route(run: Run | int, *rest: str) -> str:
 class RemoteInsight(Part, Insight):
     def overview(self) -> ClusterOverview:
         return self._api.get(ClusterOverview, "overview")
+
+    def workflows(self, search: str | None = None, **query: Any) -> list[WorkflowRow]:
+        return self._api.get(list[WorkflowRow], "workflows", search=search, **query)
+
+    def workflow_groups(
+        self, by: str, search: str | None = None, **query: Any
+    ) -> list[WorkflowGroup]:
+        return self._api.get(list[WorkflowGroup], "workflow-groups", by=by, search=search, **query)
+
+    def workflow_choices(self) -> WorkflowChoices:
+        return self._api.get(WorkflowChoices, "workflow-choices")
 
     def workflow(self, name: str) -> WorkflowDetails:
         return self._api.get(WorkflowDetails, route("workflows", name))

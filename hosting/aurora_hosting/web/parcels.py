@@ -26,6 +26,7 @@ from aurora_hosting.options.layers import check_layer
 from aurora_hosting.secrets.env_file import GivenEnvFile
 from aurora_hosting.store.workflows.bundles import CHUNK_BYTES
 from aurora_hosting.web.access import Body
+from aurora_hosting.web.commit_body import SentCommit
 from aurora_hosting.web.option_bodies import WithOptions
 from aurora_hosting.workflows.changes import check_name
 from aurora_hosting.workflows.ownership import CodeLocation
@@ -49,6 +50,7 @@ class SentWorkflow(WithOptions):
     reset: bool = False
     timezone: str | None = None
     env_file: GivenEnvFile | None = None
+    commit: SentCommit | None = None
 
 
 class PublishLine(Body):
@@ -114,6 +116,7 @@ class Parcel:
             CodeLocation(sent.source, sent.by_folder, moved_from=sent.moved_from),
             sent.replaces,
             check_layer({"timezone": sent.timezone}).get("timezone"),
+            commit=sent.commit.checked() if sent.commit else None,
         )
 
     def _bundle(self, name: str, sent: SentWorkflow) -> Bundle:

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Self
 
 from aurora_hosting.errors import InputError
+from aurora_hosting.workflows.git_folders import git_folders, repository_root
 
 _REMOTE = re.compile(r"(?:\w[\w+]*://[^/]+/|[^/\\:]{2,}:)(?P<path>[^?#]+)")
 
@@ -43,8 +44,7 @@ class CodeLocation:
     @classmethod
     def of(cls, path: Path) -> Self:
         path = path.resolve()
-        root = next((each for each in [path, *path.parents] if (each / ".git").exists()), None)
-        if root is None:
+        if (root := repository_root(path)) is None:
             return cls(_text(path))
         name = _remote_name(root) or _text(Path(root.name))
         source = _text(name / path.relative_to(root))
@@ -89,13 +89,9 @@ def _remote_name(root: Path) -> str | None:
 
     The folder's name is not enough, because build servers use one name for every checkout.
     """
-    git, config = root / ".git", configparser.RawConfigParser(strict=False, allow_no_value=True)
+    config = configparser.RawConfigParser(strict=False, allow_no_value=True)
     try:
-        if git.is_file():  # A linked work tree or a submodule keeps its settings elsewhere.
-            git = root / git.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
-        if (common := git / "commondir").is_file():
-            git /= common.read_text(encoding="utf-8").strip()
-        config.read(git / "config", encoding="utf-8")
+        config.read(git_folders(root).shared / "config", encoding="utf-8")
     except (OSError, UnicodeError, configparser.Error):
         return None
     if not (url := _REMOTE.match(config.get('remote "origin"', "url", fallback=None) or "")):

@@ -9,7 +9,7 @@ from aurora_hosting.building.pipeline.steps import STEP_KEYS, StepReader, WithFi
 from aurora_hosting.common.toml_file import TomlFile
 from aurora_hosting.errors import InputError
 from aurora_hosting.options import values
-from aurora_hosting.options.declarations import KEYWORDS
+from aurora_hosting.options.declarations import ALIASES, KEYWORDS
 from aurora_hosting.options.spec import Mode
 from aurora_hosting.options.toml_options import read_options
 from aurora_hosting.parameters.checks import check_parameters
@@ -60,7 +60,8 @@ def _options(file: TomlFile, top: dict[str, Any]) -> dict[str, Any]:
     with file.checking(("parameters",)):
         check_parameters(None, layer.get("parameters", {}))
     # The layer lacks refused values, and has `mode` in place of a schedule's switch.
-    options = {key: layer.get(key, top[key]) for key in top if key in layer or key in tuple(Mode)}
+    given = {ALIASES.get(key, key): value for key, value in top.items()}
+    options = {k: layer.get(k, given[k]) for k in given if k in layer or k in tuple(Mode)}
     if triggers := top.get("triggers"):
         options["triggers"], before = triggers, file.mistakes
         for place, trigger in enumerate(triggers if isinstance(triggers, list) else ()):

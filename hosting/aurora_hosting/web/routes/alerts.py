@@ -28,8 +28,7 @@ def list_channels(client: Pooled) -> list[Channel]:
 @router.post("", status_code=201)
 def add_channel(client: Pooled, once: Once, body: WantedChannel) -> Channel:
     """Add a channel. No response ever has the credentials of its URL."""
-    # The URL is left out, because the stored hash of a request could confirm a guessed password.
-    content = body.model_dump(exclude={"url"})
+    content = dict(body, url=once.disguised(body.url))
     add = partial(client.alerts.add, **dict(body))
     return once(client, content, add, lambda entry: client.alerts.get(entry.subject))
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import AwareDatetime
 
-from aurora_hosting.insight.models import ClusterOverview, RunCount, Timeline, WorkflowRow
+from aurora_hosting.insight.models import ClusterOverview, RunCount, Timeline
 from aurora_hosting.insight.step_models import MOST_DAYS, StepGrid
 from aurora_hosting.models import Run
 from aurora_hosting.operations.insight import MOST_HOURS
@@ -34,26 +34,6 @@ def get_timeline(
 ) -> Timeline:
     """Return the runs of each node in the last `hours`: all running, and the last `limit` ended."""
     return client.insight.timeline(hours, limit)
-
-
-@router.get("/api/workflows")
-def list_workflows(
-    client: Pooled,
-    search: Text = None,
-    status: Text = None,
-    tag: Text = None,
-    name: Text = None,
-    limit: Annotated[int | None, Query(ge=1)] = None,
-    offset: Annotated[int, Query(ge=0)] = 0,
-) -> list[WorkflowRow]:
-    """List workflows, sorted by name.
-
-    Each word of `search` must be a part of the name or of a tag. `name` must be a part of the name,
-    and names that start with it come first.
-    """
-    return client.insight.workflows(
-        search, status=status, tag=tag, name=name, limit=limit, offset=offset
-    )
 
 
 @router.get("/api/workflows/{name}/grid")

@@ -126,9 +126,11 @@ def start_run(
 
 
 @router.post("/workflows/{name}/backfill", dependencies=[TEAM_OPERATOR])
-def backfill_runs(client: Pooled, name: str, body: Backfill) -> list[Backfilled]:
+def backfill_runs(client: Pooled, once: Once, name: str, body: Backfill) -> list[Backfilled]:
     """Queue a run for each past due time that has had none. So a repeat queues nothing."""
-    return client.backfill(name, **dict(body))
+    act = partial(client.backfill, name, **dict(body))
+    # A long backfill takes several transactions, so a repeat queues what is still missing.
+    return once(client, body, act, lambda entry: act())
 
 
 @router.get("/workflows/{name}/runs", dependencies=[TEAM_VIEWER])

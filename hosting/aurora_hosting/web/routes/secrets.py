@@ -1,9 +1,12 @@
 """Routes for secrets. None of them returns a secret's value."""
 
+from functools import partial
+
 from fastapi import APIRouter
 
 from aurora_hosting.models import Secret
 from aurora_hosting.web.access import ONE_TEAM, TEAM_DEPLOYER, Body, Names, Pooled
+from aurora_hosting.web.idempotency import Once, still_there
 
 router = APIRouter(prefix="/api/secrets", tags=["secrets"], dependencies=[TEAM_DEPLOYER])
 
@@ -21,9 +24,11 @@ def list_secrets(client: Pooled) -> list[Secret]:
 
 
 @router.put("/{name:path}")
-def set_secret(client: Pooled, name: str, body: SecretValue) -> Secret:
+def set_secret(client: Pooled, once: Once, name: str, body: SecretValue) -> Secret:
     """Store a secret, encrypted with the key file of the panel's machine."""
-    return client.secrets.set(name, **dict(body))
+    content = dict(body, value=once.disguised(body.value))
+    act = partial(client.secrets.set, name, **dict(body))
+    return once(client, content, act, lambda entry: still_there(client.secrets.list(), entry))
 
 
 @router.delete("/{name:path}")

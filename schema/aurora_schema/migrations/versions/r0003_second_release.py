@@ -11,10 +11,12 @@ from aurora_schema.migrations.second_release import (
     engine,
     jobs,
     kept,
+    owners,
     pipelines,
     pools,
     project_file,
     reach,
+    report_views,
     teams,
 )
 
@@ -36,3 +38,5 @@ def upgrade(op: Operations, schema: str) -> None:
     teams.upgrade(op, schema)
     reach.upgrade(op, schema)
     draft_runs.upgrade(op, schema)
+    owners.upgrade(op, schema)
+    report_views.upgrade(op, schema)  # The views need all columns, so they come last.

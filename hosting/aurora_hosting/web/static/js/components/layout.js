@@ -106,15 +106,18 @@ export function when(time, style) {
 
 /**
  * A column is {title, cell, class}. `extra` ones give way in a narrow card. On a phone each row
- * becomes a block, where a cell is named by its column's `label`, or else its title.
+ * becomes a block, where a cell is named by its column's `label`, or else its title. A row with a
+ * `heading` spans all columns.
  */
 export function table(columns, rows, keyOf) {
   const shown = columns.filter(Boolean);
   const labelOf = ({ label, title }) => label ?? (typeof title === "string" ? title : null);
   const cells = (row) =>
-    shown.map((column) =>
-      h("td", { class: column.class, "data-label": labelOf(column) }, column.cell(row)),
-    );
+    row.heading
+      ? h("th.heading", { colspan: shown.length }, row.heading)
+      : shown.map((column) =>
+          h("td", { class: column.class, "data-label": labelOf(column) }, column.cell(row)),
+        );
   return h(
     ".table",
     h(

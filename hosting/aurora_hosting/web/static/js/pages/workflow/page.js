@@ -8,6 +8,7 @@ import { button, iconButton } from "../../components/controls.js";
 import { ask } from "../../components/dialog.js";
 import { loaded, notice, pageHead, tagList } from "../../components/layout.js";
 import { lazily } from "../../components/lazy.js";
+import { about } from "../../components/owners.js";
 import { openStartForm } from "../../components/start-form.js";
 import { teamTag } from "../../components/teams.js";
 import { report } from "../../components/toast.js";
@@ -47,7 +48,7 @@ export function workflowPage(visit, name, tab = "") {
           crumbs: [["Workflows", links.workflows()]],
           title: data.name,
           beside: [statusBadges(data), teamTag(data.team), tagList(data.tags)],
-          below: scheduleText(data.schedule_in_words, data.schedule),
+          below: [scheduleText(data.schedule_in_words, data.schedule), about(data)],
         },
         can("operator", data.team) && actions(data),
       ),

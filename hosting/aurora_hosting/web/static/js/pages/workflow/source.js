@@ -4,6 +4,7 @@ import { onShortcuts } from "../../lib/shortcuts.js";
 import { button, iconButton, segments, select } from "../../components/controls.js";
 import { createEditor } from "../../components/editor.js";
 import { card, clipped, empty, loaded, when } from "../../components/layout.js";
+import { provenance } from "../../components/owners.js";
 import { askToUpload } from "../../components/upload.js";
 import { saving } from "./saving.js";
 import { askForEntry, askForFileName, askToDiscard, askToRollBack } from "./source-dialogs.js";
@@ -73,6 +74,7 @@ export function sourceTab(visit, name, workflow) {
           ? h("span.tag", "current")
           : each.same_as && h("span.tag", `as v${each.same_as}`),
         h("span.muted.push", when(each.published_at)),
+        provenance(each),
       );
     return card(
       "Versions",
