@@ -10,7 +10,9 @@ from tests.web.test_once import actions, api, keyed, together  # noqa: F401
 # Any other route that is not a GET or a DELETE must take a key. Add one here only if a repeat of
 # its request cannot leave a second thing behind.
 MAKES_NOTHING = {
-    "It stores nothing.": "preview_options merge_source test_channel start_sign_in",
+    "It stores nothing.": """
+        preview_options merge_source test_channel start_sign_in edit_pipeline_text check_draft
+    """,
     "It sets the state of something that exists.": """
         set_node_tags drain_node resume_node pause_cluster resume_cluster cancel_run cancel_runs
         pause_workflow resume_workflow stop_workflow resume_trigger

@@ -119,7 +119,7 @@ class Ownership(NamedTuple):
 @returns(Ownership, labels=lambda text: text.split(LABEL_SEPARATOR) if text else [])
 def _ownerships(terms: Terms) -> Select[Any]:
     has_any = workflows.c.owner.is_not(None) | workflows.c.labels.is_not(None)
-    return select_row(Ownership, workflows).where(has_any)
+    return select_row(Ownership, workflows).where(has_any, is_no_test(workflows))
 
 
 @statement

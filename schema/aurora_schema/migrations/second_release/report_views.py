@@ -14,7 +14,7 @@ from aurora_schema.columns import Micros, Name
 # The steps of a pipeline are left out, or a sum would count the pipeline's time twice.
 _IS_NO_STEP = "r.step IS NULL"
 # A workflow that fails this condition is in no view, and nor are its runs.
-_IS_REPORTED = "w.is_restoring IS NULL"
+_IS_REPORTED = "w.is_restoring IS NULL AND w.test_of IS NULL"
 
 
 class _Syntax(NamedTuple):
