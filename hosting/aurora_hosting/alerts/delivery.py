@@ -26,7 +26,8 @@ def deliver(
         if channel.kind == sending.HEARTBEAT:
             sending.call(url)
         else:
-            sending.send(url, *sending.compose(database.address.target.describe(), queued))
+            subject, body = sending.compose(database.address.target.describe(), queued)
+            sending.send(url, subject, body, {alert.link for alert in queued if alert.link})
     except (DatabaseError, DatabaseUnavailableError):
         raise
     except AuroraError as error:

@@ -11,10 +11,15 @@ def subject_of(question: StoredQuestion) -> str:
     return f"Run {question.run_id} of {question.workflow}{NEEDS_APPROVAL}"
 
 
-def body_of(question: StoredQuestion, panel_url: str | None) -> str:
+def page_of(question: StoredQuestion) -> str:
+    """An approver may not open the run's page, so the link leads to the question."""
+    return f"approvals/{question.id}"
+
+
+def body_of(question: StoredQuestion, link: str | None) -> str:
     """The link comes first, because a service may cut off a long message. It holds no login."""
     lines = [
-        panel_url and f"Answer here: {panel_url}/#/approvals/{question.id}",
+        link and f"Answer here: {link}",
         question.title,
         question.question,
         f"Put to: {', '.join(question.asked) or 'any approver'}",

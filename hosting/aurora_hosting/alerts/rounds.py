@@ -26,8 +26,8 @@ GRACE_PERIOD = 5  # how long a trigger may be broken, or a run fit no node, with
 def look_and_send(database: Database, settings: Settings) -> None:
     lease = micros(settings.scheduler.lease_seconds)
     if listening := [c for c in channels.list_channels(database) if c.kind == ALERTS]:
-        standby, panel_url = standby_machines(settings.fleet), settings.panel.public_url
-        AlertCheck(database, listening, GRACE_PERIOD * lease, standby, panel_url).report()
+        standby, public_url = standby_machines(settings.fleet), settings.panel.public_url
+        AlertCheck(database, listening, GRACE_PERIOD * lease, standby, public_url).report()
     now = definitions.database_time(database)
     for channel in channels.list_channels(database):
         has_gathered = channel.oldest_at and now - channel.oldest_at >= GATHERING * lease

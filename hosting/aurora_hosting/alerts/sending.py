@@ -1,12 +1,13 @@
 """Sends a channel's alerts as one message, through Apprise, or calls a heartbeat URL."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
 import apprise
 import requests
+from apprise.conversion import text_to_markdown
 
 from aurora_hosting.alerts.questions import NEEDS_APPROVAL
 from aurora_hosting.errors import AuroraError, InputError
@@ -16,6 +17,7 @@ ALERTS, HEARTBEAT = "alerts", "heartbeat"
 MOST_IN_FULL = 10
 
 _TIMEOUT = 10
+_LONGEST_FOR_TEAMS = 4000  # Apprise would cut at 1,000 characters. Teams takes 28 KB.
 _TOKEN = re.compile(r"[^/]{16}")
 _MENTION = re.compile(r"@(?=everyone|here|&?\d{5})")
 _ASSET = apprise.AppriseAsset(app_id="Aurora", app_desc="Aurora Hosting", async_mode=False)
@@ -41,25 +43,45 @@ def inspect_url(url: str, kind: str) -> tuple[str, bool]:
 def compose(database: str, alerts: Sequence[Alert]) -> tuple[str, str]:
     """Return one subject and body for all the alerts.
 
-    The details come last, because a service may cut off a long body.
+    The links come first and the details last, because a service may cut off a long body.
     """
     more = f", and {len(alerts) - 1} more" * (len(alerts) > 1)
-    parts = [f"Database: {database}", *(["\n".join(a.subject for a in alerts)] if more else [])]
+    parts = [f"Database: {database}"]
+    if more:
+        parts.append("\n".join(" ".join(filter(None, [a.subject, a.link])) for a in alerts))
     # Every question is shown in full, because its reader needs the link.
     asking = [alert for alert in alerts if alert.subject.endswith(NEEDS_APPROVAL)]
     others = [alert for alert in alerts[:MOST_IN_FULL] if alert not in asking]
-    parts += [f"{alert.subject}\n{alert.body}" for alert in [*asking, *others]]
+    parts += [f"{alert.subject}\n{alert.body}" for alert in asking]
+    for alert in others:
+        link = None if more else alert.link
+        parts.append("\n".join(filter(None, [alert.subject, link, alert.body])))
     return f"Aurora: {alerts[0].subject}{more}", _MENTION.sub("@\u200b", "\n\n".join(parts))
 
 
-def send(url: str, subject: str, body: str) -> None:
+def send(url: str, subject: str, body: str, links: Collection[str] = ()) -> None:
     """Send a message. A failure raises AuroraError, whose text never contains the URL."""
     service, sender = _service(url), apprise.Apprise(asset=_ASSET)
     service.overflow_mode = apprise.OverflowMode.TRUNCATE
+    if type(service).__name__ == "NotifyWorkflows":
+        service.body_maxlen = _LONGEST_FOR_TEAMS
     sender.add(service)
     # The body is sent as plain text, so Apprise escapes it for services that read markup.
-    if not sender.notify(body, subject, body_format=apprise.NotifyFormat.TEXT):
+    body_format = apprise.NotifyFormat.TEXT
+    if service.resolve_format(body_format) == apprise.NotifyFormat.MARKDOWN:
+        body, body_format = _as_markdown(body, links), apprise.NotifyFormat.MARKDOWN
+    if not sender.notify(body, subject, body_format=body_format):
         raise AuroraError("The service could not be reached, or refused the message.")
+
+
+def _as_markdown(text: str, links: Collection[str]) -> str:
+    """Escape the text, but not these links, which the escapes would break."""
+    return "".join(
+        f"[Open in Aurora]({word.replace('(', '%28').replace(')', '%29')})"
+        if word in links
+        else text_to_markdown(word)  # type: ignore[no-untyped-call]
+        for word in re.split(r"(\s+)", text)
+    )
 
 
 def call(url: str) -> None:

@@ -9,6 +9,7 @@ from aurora_config.settings import Settings
 from aurora_hosting.access.scope import all_teams, as_cluster
 from aurora_hosting.alerts import sending
 from aurora_hosting.alerts.delivery import deliver, url_secret_name
+from aurora_hosting.alerts.links import CHANNELS, Links
 from aurora_hosting.common.field_errors import FieldError, refused_as
 from aurora_hosting.common.messages import nearest
 from aurora_hosting.errors import (
@@ -122,7 +123,8 @@ class Alerts:
 
         Return the channels. The `error` of each one says why sending failed, or is None.
         """
-        trial = Alert(0, "This is a test", "Alerts will reach you like this.")
+        link = Links(self._database, self._settings.panel.public_url).to(CHANNELS)
+        trial = Alert(0, "This is a test", "Alerts will reach you like this.", link)
         channels = self._find(name) if name else alerts.list_channels(self._database)
         if not channels:
             raise InputError("There is no channel. Add one with `aurora alert add URL`.")

@@ -37,6 +37,7 @@ alerts = Table(
     Column("created_at", Micros, nullable=False),
     Column("subject", LongText, nullable=False),
     Column("body", LongText, nullable=False),
+    Column("link", LongText),  # the page of the panel that shows what the alert is about
     Index("aurora_alerts_channel", "channel_id", "id"),
     sqlite_autoincrement=True,
 )
@@ -48,4 +49,14 @@ alert_memory = Table(
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("turn", BigInteger, nullable=False, key="revision"),
     Column("content", LongText, nullable=False),
+)
+
+# A row for each running panel, so that alerts can link to one.
+panels = Table(
+    "aurora_panels",
+    metadata,
+    Column("token", Digest, primary_key=True),
+    Column("url", LongText, nullable=False),
+    Column("audience", Integer, nullable=False),  # It is higher if more people can open the URL.
+    Column("seen_at", Micros, nullable=False),
 )

@@ -1,9 +1,18 @@
-"""The tables of totals, which remain after their runs are pruned."""
+"""The tables of totals, which remain after their runs are pruned, and the index of lengths."""
 
-from sqlalchemy import BigInteger, Column, Integer, Table
+from sqlalchemy import BigInteger, Column, Index, Integer, Table
 
-from aurora_schema.columns import Id, LongText, Micros, Word
+from aurora_schema.columns import Id, LongText, Micros, Word, only_where
 from aurora_schema.tables.base import metadata
+from aurora_schema.tables.run_tables import runs
+
+# This has all that is needed to find usual lengths and slow runs, so those read no row of a run.
+Index(
+    "aurora_runs_lengths",
+    *runs.c["workflow_id", "finished_at", "started_at", "status", "id"],
+    *runs.c["step_queue", "retry_of", "only_step"],
+    **only_where("finished_at != 0 AND step_queue = 0"),
+)
 
 # The ended runs that are not yet in the totals. The transaction that ends a run adds its row.
 ends = Table(

@@ -93,11 +93,13 @@ def test_two_masters_neither_raise_nor_send_an_alert_twice(store, node, news):
     store.publish("job")
     fail(store, node, "job", "No.")
     channels = alerts.list_channels(store.database)
-    revision, memory = alerts.read_memory(store.database)
+    revision, memory, _ = alerts.read_memory(store.database)
     AlertCheck(store.database, channels, 1).report()
     alerts.reserve(store.database, channels[0], 10**9)
     with pytest.raises(ConflictError):
-        alerts.raise_alerts(store.database, revision, memory, {channels[0].id: [("a", "b")]}, [])
+        alerts.raise_alerts(
+            store.database, revision, memory, {channels[0].id: [("a", "b", None)]}, []
+        )
     with pytest.raises(ConflictError):
         alerts.reserve(store.database, channels[0], 10**9)
     assert store.client.alerts.remove("ALL").pending == 1

@@ -1,9 +1,9 @@
-"""Reads the events that cause alerts: failed runs, skips and missed deadlines."""
+"""Reads the events that cause alerts: failed runs, long runs, skips and missed deadlines."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ClauseElement, Select, func, select
+from sqlalchemy import ClauseElement, Select, func, select, update
 
 from aurora_hosting.models import Run
 from aurora_hosting.store.runs.deadlines import DEADLINE_AT
@@ -11,7 +11,7 @@ from aurora_hosting.store.runs.health import shows_health
 from aurora_hosting.store.runs.history import run_row, select_run
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.rows import returns, select_row
-from aurora_hosting.store.sql.statements import Kind, Terms, statement
+from aurora_hosting.store.sql.statements import Kind, Query, Terms, statement
 from aurora_schema.tables import runs, skips, workflows
 
 BATCH = 200
@@ -33,6 +33,28 @@ class MissedDeadline(NamedTuple):
     runs: int  # the number of late runs
     workflow: str
     deadline: int
+
+
+class LongRun(NamedTuple):
+    """A run whose `warn_after` has passed, and that no check has handled."""
+
+    id: int
+    workflow_id: int
+    step: str | None
+    started_at: int
+    warn_at: int
+    finished_at: int | None
+
+
+@returns(LongRun)
+def _long_runs(terms: Terms) -> Select[Any]:
+    found = select_row(LongRun, runs).where(runs.c.warn_at.is_not(None), runs.c.warn_at < terms.now)
+    return found.order_by(runs.c.warn_at).limit(BATCH)
+
+
+@statement
+def _warned(terms: Terms) -> ClauseElement:
+    return update(runs).where(runs.c.id == terms.rows(id=Kind.INTEGER).c.id).values(warn_at=None)
 
 
 @run_row
@@ -99,6 +121,14 @@ _overdue_ended = returns(MissedDeadline)(lambda terms: _overdue(terms, has_ended
 def failures(database: Database) -> list[Run]:
     """Return the failed runs that no check has handled. `workflow` is None if that was deleted."""
     return database.fetch(_failures())
+
+
+def long_runs(database: Database) -> list[LongRun]:
+    return database.fetch(_long_runs())
+
+
+def warned_query(handled: Sequence[LongRun]) -> Query:
+    return _warned(rows=[(run.id,) for run in handled])
 
 
 def last_ended_runs(database: Database, workflow_ids: Sequence[int]) -> list[int]:

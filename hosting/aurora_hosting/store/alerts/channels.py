@@ -4,12 +4,12 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ClauseElement, Select, Table, delete, func, insert, select, update
+from sqlalchemy import ClauseElement, Select, Table, case, delete, func, insert, select, update
 
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.digests import name_key
 from aurora_hosting.store.sql.rows import returns, select_row
-from aurora_hosting.store.sql.statements import Kind, Query, Terms, guard, statement
+from aurora_hosting.store.sql.statements import Kind, Query, Terms, guard, no_row, statement
 from aurora_hosting.store.sql.wakeups import MASTER
 from aurora_schema.tables import alert_memory, alerts, channels, runs, skips
 
@@ -38,6 +38,7 @@ class Alert(NamedTuple):
     id: int
     subject: str
     body: str
+    link: str | None = None
 
 
 class AlertMemory(NamedTuple):
@@ -45,6 +46,8 @@ class AlertMemory(NamedTuple):
 
     revision: int  # 0 until the first check is stored
     content: dict[str, Any]
+    # This comes with the memory, so that a check of an idle cluster needs no further statement.
+    has_long_runs: bool = True
 
 
 @returns(ChannelRecord, workflows=json.loads)
@@ -115,9 +118,10 @@ def _record_attempt(terms: Terms) -> ClauseElement:
     )
 
 
-@returns(AlertMemory, content=json.loads)
+@returns(AlertMemory, content=json.loads, has_long_runs=bool)
 def _memory(terms: Terms) -> Select[Any]:
-    found = select_row(AlertMemory, alert_memory)
+    has_none = no_row(runs.c.warn_at.is_not(None), runs.c.warn_at < terms.now)
+    found = select_row(AlertMemory, alert_memory, has_long_runs=case((has_none, 0), else_=1))
     return found.where(alert_memory.c.id == 1)
 
 
@@ -135,10 +139,11 @@ def _next_memory(terms: Terms) -> ClauseElement:
 
 @statement
 def _queue(terms: Terms) -> ClauseElement:
-    given = terms.rows(position=Kind.INTEGER, subject=Kind.TEXT, body=Kind.TEXT)
-    source = select(channels.c.id, terms.now, given.c.subject, given.c.body)
+    given = terms.rows(position=Kind.INTEGER, subject=Kind.TEXT, body=Kind.TEXT, link=Kind.TEXT)
+    texts = "subject", "body", "link"
+    source = select(channels.c.id, terms.now, *given.c[texts])
     source = source.where(channels.c.id == terms.integer("channel")).order_by(given.c.position)
-    return insert(alerts).from_select(["channel_id", "created_at", "subject", "body"], source)
+    return insert(alerts).from_select(["channel_id", "created_at", *texts], source)
 
 
 def _reported(terms: Terms, table: Table) -> ClauseElement:
@@ -223,7 +228,7 @@ def raise_alerts(
     database: Database,
     revision: int,
     memory: dict[str, Any],
-    messages: dict[int, list[tuple[str, str]]],
+    messages: dict[int, list[tuple[str, str, str | None]]],
     failed_runs: Sequence[int],
     skip_ids: Sequence[int] = (),
     *,
