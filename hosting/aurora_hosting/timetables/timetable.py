@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 from functools import lru_cache, partial
 from itertools import islice
 
+from aurora_hosting.common.instants import to_datetime, to_instant
 from aurora_hosting.errors import InputError
 from aurora_hosting.timetables.due_times import earliest
 from aurora_hosting.timetables.schedule import CronSchedule, Shift
@@ -66,3 +67,9 @@ _cached = lru_cache(maxsize=16384)(Timetable)
 
 def timetable_of(schedule: CronSchedule) -> Timetable:
     return _cached(*schedule)
+
+
+@lru_cache(maxsize=32768)
+def due_after(schedule: CronSchedule, instant: int) -> int | None:
+    """Return the schedule's first due time after the instant. A forecast asks again and again."""
+    return next(map(to_instant, timetable_of(schedule).times_after(to_datetime(instant))), None)

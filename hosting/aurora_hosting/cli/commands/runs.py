@@ -129,6 +129,7 @@ def list_runs(
     until: Annotated[Text, Option(metavar="TIME", help="Only those that ended earlier.")] = None,
     before: Annotated[int | None, Option(metavar="RUN", help="Only lower ids than this.")] = None,
     limit: Annotated[int, Option(metavar="N", help="At most so many.")] = 50,
+    slowest: Annotated[bool, Option("--slowest", help="The longest first.")] = False,
 ) -> None:
     """List runs, newest first."""
     with shared.client() as client:
@@ -142,8 +143,11 @@ def list_runs(
             before=before,
             limit=limit,
             brief=not shared.json,
+            slowest=slowest,
         )
-    shared.answer(runs, run_table(runs) if runs else ["No runs were found."])
+    shared.answer(
+        runs, run_table(runs, times_live_runs=slowest) if runs else ["No runs were found."]
+    )
 
 
 def status(

@@ -1,12 +1,14 @@
 """Formats runs for the terminal."""
 
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 
 from aurora_hosting.cli.output import Cell, Lines, fields, table
 from aurora_hosting.cli.views.steps import step_table
 from aurora_hosting.cli.views.values import (
     assignments,
     command_line,
+    duration,
     local_time,
     state,
     took,
@@ -18,7 +20,7 @@ from aurora_hosting.models import Attempt, Run, Status, Task
 from aurora_hosting.pipelines.planner import Unit
 
 
-def run_table(runs: Sequence[Run]) -> Lines:
+def run_table(runs: Sequence[Run], *, times_live_runs: bool = False) -> Lines:
     headers = ["RUN", "WORKFLOW", "STATUS", "ATTEMPT", "NODE", "DAY", "STARTED", "TOOK", "NOTE"]
     rows: Iterable[list[Cell]] = (
         [
@@ -29,7 +31,7 @@ def run_table(runs: Sequence[Run]) -> Lines:
             run.node or "",
             str(run.day),
             local_time(run.started_at),
-            took(run),
+            took(run) or (_so_far(run) if times_live_runs else ""),
             ": ".join(
                 filter(
                     None,
@@ -43,6 +45,11 @@ def run_table(runs: Sequence[Run]) -> Lines:
         for run in runs
     )
     return table(headers, rows, ends_in_remark=True)
+
+
+def _so_far(run: Run) -> str:
+    now = datetime.now(UTC)
+    return duration(max((now - (run.started_at or now)).total_seconds(), 0))
 
 
 def run_details(

@@ -1,8 +1,9 @@
 // A workflow's runs, and where and how it is doing.
 import { get, path } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
-import { capital, elapsed } from "../../lib/format.js";
+import { capital, duration, elapsed } from "../../lib/format.js";
 import { links } from "../../lib/router.js";
+import { durationsCard } from "../../components/durations-chart.js";
 import { card, facts, notice, prose, when } from "../../components/layout.js";
 import { runList } from "../../components/run-list.js";
 import { badge, recentResults } from "../../components/status.js";
@@ -13,6 +14,7 @@ export function activityTab(visit, name, workflow) {
   const showRuns = runList(visit, { workflow: name });
   const skips = visit.watch(() => get(path`workflows/${name}/skips`, { limit: 5 }), 15_000);
   const triggers = visit.watch(() => get(path`workflows/${name}/triggers`), 15_000);
+  const durations = visit.watch(() => get(path`workflows/${name}/durations`), 5000);
   let showSteps;
 
   return () => {
@@ -28,10 +30,10 @@ export function activityTab(visit, name, workflow) {
       kind === "pipeline" && (showSteps ??= stepCards(visit, name, workflow))(),
       h(
         ".columns",
-        showRuns(),
+        h(".stack", durationsCard(durations.data), showRuns()),
         h(
           ".stack",
-          details(workflow.data),
+          details(workflow.data, durations.data?.usual_seconds),
           executor && executorCard(executor),
           triggers.data?.length > 0 && triggersCard(triggers.data),
           skips.data?.length > 0 && skipsCard(skips.data),
@@ -41,7 +43,7 @@ export function activityTab(visit, name, workflow) {
   };
 }
 
-function details(workflow) {
+function details(workflow, usual) {
   const { live_run, last_run } = workflow;
   const latest = live_run?.started_at ? live_run : last_run;
   return card(
@@ -55,6 +57,7 @@ function details(workflow) {
       ["Last started", when(latest?.started_at, "exact")],
       ["Last finished", when(last_run?.finished_at, "exact")],
       ["Last took", last_run && elapsed(last_run)],
+      ["Usually takes", usual != null && duration(usual)],
       ["Retries", workflow.retries],
       ["Version", workflow.version],
       ["Modified", when(workflow.modified_at, "exact")],

@@ -1,0 +1,1 @@
+"""Works out how long runs take, and what will run when."""
