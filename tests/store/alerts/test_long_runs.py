@@ -81,8 +81,9 @@ def test_each_alert_links_to_its_run_or_else_to_its_workflow_or_the_nodes(store,
     store.end(node, retry_or_end.failed(failed := begin(store, node, client.start("flaky")), "No."))
     attempts.give_up(database, store.fence(), store.join("gone"), [])
     duty_problems.note(database, DutyProblem("file", "Too large", "", "a (b) c."))
-    for token, audience in [("http://laptop", 0), ("http://server", 1), ("http://other", 0)]:
-        panels.note(database, token, token, audience)
+    for host, audience in [("laptop", 0), ("server", 1), ("stopped", 2), ("other", 0)]:
+        panels.note(database, host, f"http://{host}", audience)
+    panels.forget(database, "stopped")
     until(lambda: causes.long_runs(database))
     assert {alert.subject: alert.link.removeprefix("http://server/#/") for alert in look()} == {
         "flaky failed": f"runs/{failed.id}",

@@ -16,7 +16,7 @@ from aurora_hosting.scheduling.due import decide
 from aurora_hosting.store.runs import schedules
 from aurora_schema import tables
 from benchmarks.seeding import editing
-from tests.cli.conftest import both_ways
+from tests.cli.conftest import aurora, both_ways, temporary  # noqa: F401
 from tests.rigs.lengths import add_runs, daily_in
 from tests.store.runs.test_runs import completed
 
@@ -138,7 +138,7 @@ def test_clashes_of_slots_pools_overlaps_and_deadlines(store, node, cluster):
 
 
 @both_ways
-def test_the_command_cuts_only_the_frequent_workflows_and_says_so(aurora, local):
+def test_the_command_cuts_only_the_frequent_workflows_and_says_so(aurora, local):  # noqa: F811
     at, cron = daily_in(hours=20)
     local.client.pools.set("erp", 1, team="finance")
     local.publish("nightly", cron=cron, timezone="UTC", pool="erp", team="finance")

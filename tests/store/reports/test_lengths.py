@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from aurora_hosting import Client
 from aurora_hosting.insight.timing import slow
-from tests.cli.conftest import both_ways
+from tests.cli.conftest import aurora, both_ways, temporary  # noqa: F401
 from tests.rigs.lengths import add_runs, began_earlier, daily_in
 from tests.rigs.web import Panel
 from tests.store.runs.test_runs import completed
@@ -82,7 +82,7 @@ def test_slow_runs_and_the_ranking(store, node, cluster, monkeypatch):
 
 
 @both_ways
-def test_the_commands(aurora, local):
+def test_the_commands(aurora, local):  # noqa: F811
     assert "No run is live" in aurora("slow").out
     local.publish("job")
     quick, long, middle = add_runs(local, "job", 60, 600, 90)
