@@ -57,14 +57,18 @@ def pages(busy, quiet, entry, run):
         return Page(route, paths)
 
     workflow, timeline = f"workflows/{busy}", "/api/timeline?hours=24"
-    activity = [f"/api/{workflow}{rest}" for rest in ("", "/skips?limit=5", "/triggers")]
+    activity = [
+        f"/api/{workflow}{rest}" for rest in ("", "/skips?limit=5", "/triggers", "/durations")
+    ]
     activity += [f"/api/runs?limit=51&workflow={busy}", f"/api/runs/count?workflow={busy}"]
     source = ("", "/versions", "/versions/1/files", f"/versions/1/files/{entry}")
     of_run = ("", "/tasks?limit=5000", "/children?limit=200", "/outputs")
     of_run += ("/logs?limit=10000", "/logs/stream")
     return {
-        "Overview": Page("", ["/api/overview", f"{timeline}&limit=150"]),
-        "Overview of 24 hours": Page("?hours=24", ["/api/overview", timeline]),
+        "Overview": Page("", ["/api/overview", f"{timeline}&limit=150", "/api/slow?limit=5"]),
+        "Overview of 24 hours": Page("?hours=24", ["/api/overview", timeline, "/api/slow?limit=5"]),
+        "Tonight": Page("tonight", ["/api/upcoming"]),
+        "Slow runs": Page("slow", ["/api/slow"]),
         "Workflows": listing("workflows"),
         "Workflows by text": listing("workflows?search=sales+report"),
         "Workflows by status": listing("workflows?status=Error"),

@@ -29,6 +29,7 @@ class WorkflowKeywords(TypedDict, total=False):
     retry_delay: str | float
     timeout: str | float
     deadline: str | float
+    warn_after: str | float
     lost_after: str | float
     memory: str | int
     team: str

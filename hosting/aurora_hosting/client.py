@@ -76,6 +76,7 @@ if TYPE_CHECKING:
     from aurora_hosting.operations.preparing import Prepared
     from aurora_hosting.operations.preview import Preview
     from aurora_hosting.operations.secrets import Secrets
+    from aurora_hosting.operations.timing import Timing
     from aurora_hosting.operations.tokens import Tokens
     from aurora_hosting.operations.transfer import Transfer
     from aurora_hosting.operations.triggers import Triggers
@@ -229,6 +230,12 @@ class Client:
         from aurora_hosting.operations.insight import Insight
 
         return Insight(self._store)
+
+    @property
+    def timing(self) -> "Timing":
+        from aurora_hosting.operations.timing import Timing
+
+        return Timing(self._store)
 
     @property
     def tokens(self) -> "Tokens":

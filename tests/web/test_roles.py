@@ -23,6 +23,7 @@ POLICY = {
         GET /api/runs, GET #, GET #/tasks, GET #/attempts, GET #/children,
         GET #/logs, GET #/logs/stream, GET #/logs/text, GET /api/runs/count,
         GET #/outputs, GET #/outputs/{path}, GET #/previews/{path}, GET /api/pools,
+        GET /api/upcoming, GET /api/slow, GET ~/durations,
         GET ~/grid, GET /api/triggers, GET /api/trigger-kinds
     """,
     "operator": """

@@ -27,6 +27,7 @@ from aurora_hosting.cli.commands import (
     secrets,
     service,
     state,
+    timing,
     transfer,
     triggers,
     workflows,
@@ -87,6 +88,8 @@ add_command(app, "signal", runs.signal)
 add_command(app, "approvals", approvals.list_approvals)
 add_command(app, "approve", approvals.approve)
 add_command(app, "runs", runs.list_runs)
+add_command(app, "upcoming", timing.upcoming)
+add_command(app, "slow", timing.slow)
 add_command(app, "status", runs.status)
 add_command(app, "logs", runs.logs)
 add_command(app, "outputs", outputs.outputs)

@@ -6,6 +6,7 @@ from aurora_hosting.options import Options
 from aurora_hosting.store.runs.attempts import Assignment
 from aurora_hosting.store.runs.endings import Ending
 from aurora_hosting.store.runs.queues import NextRun
+from aurora_hosting.store.runs.warning_times import warn_after
 from aurora_hosting.supervisor.messages import Ended, LaunchOutcome
 
 LONGEST_RETRY_DELAY = 3600.0
@@ -41,7 +42,8 @@ def released(run: Assignment) -> Ending:
 
 def begun_pipeline(run: Assignment) -> Ending:
     """Leave the run to the master, which starts its steps."""
-    return _ending(run, Status.WAITING, NextRun(run.workflow))._replace(begins_pipeline=True)
+    waiting = _ending(run, Status.WAITING, NextRun(run.workflow))
+    return waiting._replace(begins_pipeline=True, warn_after=warn_after(run.options))
 
 
 def completed(run: Assignment) -> Ending:

@@ -24,6 +24,7 @@ from aurora_hosting.insight.status_reasons import Describer
 from aurora_hosting.insight.step_grid import grid_of
 from aurora_hosting.insight.step_models import MOST_DAYS, StepGrid
 from aurora_hosting.insight.timeline import timeline_of
+from aurora_hosting.insight.timing.limits import check_ranked
 from aurora_hosting.insight.workflow_lists import WorkflowChoices, WorkflowFilters, WorkflowGroup
 from aurora_hosting.models import Run, Status
 from aurora_hosting.operations.lookup import find_run, find_workflow
@@ -31,6 +32,7 @@ from aurora_hosting.options.titles import check_title
 from aurora_hosting.store.access import audit
 from aurora_hosting.store.cluster import nodes
 from aurora_hosting.store.reports import overview, search
+from aurora_hosting.store.reports.slowest import slowest_runs
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.digests import name_key
 from aurora_hosting.store.workflows import definitions
@@ -129,8 +131,9 @@ class Insight:
         before: int | None = None,
         limit: int = 50,
         brief: bool = False,
+        slowest: bool = False,
     ) -> list[Run]:
-        """Return runs, newest first.
+        """Return runs, newest first, or with `slowest` the longest first.
 
         `title` matches a part of the title. `before` is the last id of the previous page. `since`
         and `until` limit the time at which a run ended, and only `until` excludes live runs.
@@ -138,8 +141,10 @@ class Insight:
         """
         record = None if workflow is None else find_workflow(self._database, workflow)
         searches = self._searches(record and record.id, status, node, title, since, until, before)
-        count = check_count("--limit", limit, 1)
-        found = search.newest_runs(self._database, searches, count, brief=brief)
+        count = check_ranked(limit) if slowest else check_count("--limit", limit, 1)
+        found = (slowest_runs if slowest else search.newest_runs)(
+            self._database, searches, count, brief=brief
+        )
         return Describer(self._database, record).runs(found)
 
     def count_runs(

@@ -219,6 +219,15 @@ class Options:
             role="operator",
         ),
     ] = None
+    warn_after: Annotated[
+        float | None,
+        OptionSpec(
+            kinds.TIME_LIMIT,
+            "Alert if a run takes longer than that. The run goes on.",
+            FormField(LIMITS, "Warn after", "Alert if a run takes longer", placeholder="None"),
+            role="operator",
+        ),
+    ] = None
     lost_after: Annotated[
         float | None,
         OptionSpec(

@@ -22,7 +22,7 @@ _SCHEDULE = {
 WHOLE_PIPELINE = DESCRIBING_OPTIONS | frozenset(
     {*_SCHEDULE, "concurrency", "deadline", "title", "keep", "keep_limit", "team", "reach"}
 )
-_OWN = ("args", "retries", "retry_delay", "timeout", "is_pipeline", "is_resting")
+_OWN = ("args", "retries", "retry_delay", "timeout", "warn_after", "is_pipeline", "is_resting")
 # A pipeline has no process, so its other options are defaults for its steps. A step also gets the
 # time zone and the calendar, which give `{{day-1b}}` its meaning.
 _NOT_INHERITED = frozenset({*_SCHEDULE, "concurrency", "deadline", "title", *_OWN}) - {

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from aurora_hosting.remote.approvals import RemoteApprovals
     from aurora_hosting.remote.code import RemoteCatalog, RemoteCode
     from aurora_hosting.remote.files import RemoteKeptFiles, RemoteOutputs
+    from aurora_hosting.remote.timing import RemoteTiming
     from aurora_hosting.secrets.env_file import EnvSource
     from aurora_hosting.store.workflows.bundles import Progress
 
@@ -124,6 +125,12 @@ class RemoteClient(Client):
     @property
     def secrets(self) -> parts.RemoteSecrets:
         return parts.RemoteSecrets(self._api)
+
+    @property
+    def timing(self) -> "RemoteTiming":
+        from aurora_hosting.remote.timing import RemoteTiming
+
+        return RemoteTiming(self._api)
 
     @property
     def tokens(self) -> parts.RemoteTokens:

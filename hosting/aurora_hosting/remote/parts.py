@@ -9,6 +9,7 @@ from aurora_hosting.access.rights import Grant
 from aurora_hosting.errors import NotFoundError
 from aurora_hosting.insight.limits import check_count
 from aurora_hosting.insight.models import ClusterOverview, RunDetails, WorkflowDetails, WorkflowRow
+from aurora_hosting.insight.timing.limits import check_ranked
 from aurora_hosting.insight.workflow_lists import WorkflowChoices, WorkflowGroup
 from aurora_hosting.models import Run, Secret, Trigger
 from aurora_hosting.operations.fleet import Fleet, FleetStatus
@@ -75,9 +76,12 @@ class RemoteInsight(Part, Insight):
         before: int | None = None,
         limit: int = 50,
         brief: bool = False,
+        slowest: bool = False,
         **filters: str | datetime | None,
     ) -> list[Run]:
         query = {"workflow": workflow, "brief": brief, **filters}
+        if slowest:  # A ranking has one page.
+            query, limit = {**query, "slowest": True}, check_ranked(limit)
         return self._newest(list[Run], "runs", before, limit, query)
 
     def audit(

@@ -11,6 +11,7 @@ from aurora_config.settings import Settings
 from aurora_hosting.errors import AuroraError, InputError
 from aurora_hosting.web.address import with_panel_options
 from aurora_hosting.web.app import create_app
+from aurora_hosting.web.presence import Presence
 from aurora_hosting.web.stall_timeout import StallTimeoutProtocol
 
 MOST_CONNECTIONS = 500
@@ -26,6 +27,7 @@ class Server(uvicorn.Server):
         tls = _tls(settings.panel)
         self._listener = _listen(settings.panel)
         self.options = with_panel_options(settings, port=self._listener.getsockname()[1]).panel
+        self._presence = Presence(settings.model_copy(update={"panel": self.options}))
         self._app = create_app(settings)
         # Forwarding headers from localhost are trusted only behind a proxy. Otherwise a local
         # caller could claim any address and avoid the throttle.
@@ -46,7 +48,8 @@ class Server(uvicorn.Server):
         super().__init__(config)
 
     def serve_forever(self) -> None:
-        self.run([self._listener])
+        with self._presence:
+            self.run([self._listener])
 
     def stop(self) -> None:
         self._app.state.site.is_closing = self.should_exit = True

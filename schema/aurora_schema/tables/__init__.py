@@ -5,7 +5,7 @@ cascade cannot delete history in batches. Ids are never reused, so a leftover ro
 """
 
 from aurora_schema.tables.access_tables import audit_entries, secrets, tokens
-from aurora_schema.tables.alert_tables import alert_memory, alerts, channels
+from aurora_schema.tables.alert_tables import alert_memory, alerts, channels, panels
 from aurora_schema.tables.approval_tables import approvals
 from aurora_schema.tables.base import metadata
 from aurora_schema.tables.cluster_tables import lease, machines, nodes, problems, restarts, wakeups
@@ -43,6 +43,7 @@ __all__ = [
     "nodes",
     "outputs",
     "own_files",
+    "panels",
     "pipeline_steps",
     "pools",
     "problems",

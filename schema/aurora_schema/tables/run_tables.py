@@ -54,6 +54,8 @@ runs = Table(
     Column("wake_at", Micros),  # when a waiting run is queued again, or FOREVER
     Column("start_by", Micros),  # the run is cancelled if it is not assigned by then
     Column("time_left", Micros),  # the rest of the attempt's timeout after a wait
+    # When the run passes its `warn_after`. It is NULL once the master has checked it for alerts.
+    Column("warn_at", Micros),
     Column("started_at", Micros),
     Column("attempt_started_at", Micros),
     Column("finished_at", Micros),
@@ -109,6 +111,7 @@ runs = Table(
         **only_where("ready_at IS NOT NULL"),
     ),
     Index("aurora_runs_waking", "wake_at", **only_where("wake_at IS NOT NULL")),
+    Index("aurora_runs_warning", "warn_at", **only_where("warn_at IS NOT NULL")),
     Index("aurora_runs_waiting", "workflow_id", "wake_at", **only_where("wake_at IS NOT NULL")),
     Index("aurora_runs_children", "parent_id", **only_where("parent_id IS NOT NULL")),
     Index(

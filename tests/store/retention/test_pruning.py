@@ -147,7 +147,9 @@ def test_a_failure_stays_until_alerts_have_seen_it(store, node):
     prune(store, runs=-1, latest_runs=1)
     assert kept(store, "job") == [held.id, *latest]
     [channel] = channels.list_channels(store.database)
-    channels.raise_alerts(store.database, 0, {}, {channel.id: [("subject", "body")]}, [held.id])
+    channels.raise_alerts(
+        store.database, 0, {}, {channel.id: [("subject", "body", None)]}, [held.id]
+    )
     prune(store, latest_runs=1)
     assert sizes(store, "alerts") == [1]
     prune(store, runs=-1, latest_runs=1)

@@ -14,7 +14,7 @@ from tests.sqlserver.recorder import dialect, sample, statements
 # The filter leaves these as they are. Code that shows their rows must find their owner first.
 SHARED = """
     alert_memory alerts bundle_chunks bundles chunk_data chunk_parts chunks inbox lease machines
-    nodes restarts tokens totals totals_lock trigger_items wakeups zone_offsets
+    nodes panels restarts tokens totals totals_lock trigger_items wakeups zone_offsets
 """
 
 

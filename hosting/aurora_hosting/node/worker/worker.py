@@ -142,8 +142,9 @@ class Worker:
             elif ready:
                 held.launch, folders[claim] = ready, ready.workdir
         if batch := {claim: folders[claim] for claim in self._locked.choose(folders)}:
+            options = {claim: self._held_runs[claim].run.options for claim in batch}
             with self._locked.writing(batch):
-                self._match_processes(attempts.begin(self._database, self._node, batch))
+                self._match_processes(attempts.begin(self._database, self._node, batch, options))
         self.may_begin = has_more or len(batch) < len(folders)
 
     def update_loads(self, stored: StoredProblems) -> None:

@@ -1,6 +1,6 @@
 """The reads and writes of a node about its runs: it begins them, logs, and reports their ends."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ from aurora_hosting.models import Status
 from aurora_hosting.options import Options, load_options
 from aurora_hosting.store.cluster.lease import Fence, fenced
 from aurora_hosting.store.cluster.nodes import NodeRecord, NodeState, is_own_row, present
+from aurora_hosting.store.runs import warning_times
 from aurora_hosting.store.runs.claims import claims
 from aurora_hosting.store.runs.endings import Ending, ending_queries, lock_queries
 from aurora_hosting.store.sql.database import Database
@@ -157,7 +158,7 @@ def _unbegun(terms: Terms) -> Select[Any]:
 
 @statement
 def _begin(terms: Terms) -> ClauseElement:
-    given, owned = claims(terms, folder=Kind.TEXT)
+    given, owned = claims(terms, folder=Kind.TEXT, warn_after=Kind.INTEGER)
     return (
         update(runs)
         .where(owned, runs.c.status == Status.SCHEDULED.value)
@@ -165,6 +166,7 @@ def _begin(terms: Terms) -> ClauseElement:
             status=Status.RUNNING.value,
             started_at=func.coalesce(runs.c.started_at, terms.now),
             attempt_started_at=func.coalesce(runs.c.attempt_started_at, terms.now),
+            warn_at=warning_times.on_begin(terms, given.c.warn_after),
             folder=given.c.folder,
             error=None,
         )
@@ -240,12 +242,18 @@ def assignments(database: Database, node: int) -> list[Assignment]:
 
 
 @fault_point("begin")
-def begin(database: Database, node: NodeRecord, folders: dict[tuple[int, int], str]) -> list[Held]:
+def begin(
+    database: Database,
+    node: NodeRecord,
+    folders: dict[tuple[int, int], str],
+    options: Mapping[tuple[int, int], Options] | None = None,
+) -> list[Held]:
     """Mark the runs as Running, and return all runs that the node then holds.
 
-    `folders` maps each pair of run id and claim to the run's folder.
+    `folders` maps each pair of run id and claim to the run's folder, and `options` to its options.
     """
-    rows = [(*claim, folder) for claim, folder in folders.items()]
+    limits = {claim: warning_times.warn_after(own) for claim, own in (options or {}).items()}
+    rows = [(*claim, folder, limits.get(claim)) for claim, folder in folders.items()]
     results = database.write(
         [present(node), _begin(node=node.id, rows=rows)],
         then=[_held(node=node.id, token=node.token)],

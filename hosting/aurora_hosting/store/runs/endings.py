@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import ClauseElement, case, func, insert, select, update
 
 from aurora_hosting.models import Status
-from aurora_hosting.store.runs import end_log, queues
+from aurora_hosting.store.runs import end_log, queues, warning_times
 from aurora_hosting.store.runs.claims import claims
 from aurora_hosting.store.sql.statements import Kind, Query, Statement, Terms, no_row, statement
 from aurora_schema.tables import attempts, runs, steps, triggers, workflows
@@ -33,6 +33,7 @@ class Ending(NamedTuple):
     time_left: int | None = None  # the rest of the timeout, for a run that waits
     sealed_outcome: str | None = None  # the encrypted result or error, if it holds a secret
     begins_pipeline: bool = False  # The run waits, and the master starts its steps.
+    warn_after: int | None = None  # for a pipeline that begins
 
 
 @statement
@@ -95,6 +96,7 @@ def _finish(terms: Terms) -> ClauseElement:
         .where(owned)
         .values(
             finished_at=terms.now,
+            warn_at=warning_times.on_end(terms),
             unreported=case((has_failed & is_no_test(runs), queues.UNREPORTED)),
             watched=case((has_no_follower, runs.c.watched), else_=WatchedBy.OTHER_RUNS.value),
             error=case((is_cancelled, runs.c.cancel_reason), else_=given.c.error),
@@ -125,12 +127,13 @@ def _suspend(terms: Terms) -> ClauseElement:
 
 @statement
 def _begin_pipeline(terms: Terms) -> ClauseElement:
-    _, owned = claims(terms)
+    given, owned = claims(terms, warn_after=Kind.INTEGER)
     return (
         update(runs)
         .where(owned)
         .values(
             pipeline_turn=0,
+            warn_at=warning_times.on_begin(terms, given.c.warn_after),
             started_at=func.coalesce(runs.c.started_at, terms.now),
             attempt_started_at=terms.now,
             watched=WatchedBy.OTHER_RUNS.value,
@@ -154,7 +157,7 @@ def ending_queries(node: int, endings: Sequence[Ending]) -> list[Query]:
             (e.id, e.claim, e.exit_code, e.error, e.traceback) for e in again if e.counts
         ],
         _requeue: [(e.id, e.claim, int(e.counts), e.delay, e.error) for e in again],
-        _begin_pipeline: [(e.id, e.claim) for e in endings if e.begins_pipeline],
+        _begin_pipeline: [(e.id, e.claim, e.warn_after) for e in endings if e.begins_pipeline],
         _suspend: [(e.id, e.claim, e.time_left) for e in endings if e.status == Status.WAITING],
         _finish: [_final(ending) for ending in endings],
     }

@@ -57,6 +57,7 @@ def list_runs(
     before: Before = None,
     limit: Limit = 50,
     brief: Annotated[bool, Query(description="Leave out long values.")] = True,
+    slowest: Annotated[bool, Query(description="List the longest first.")] = False,
 ) -> list[Run]:
     """List runs, newest first.
 
@@ -72,6 +73,7 @@ def list_runs(
         before=before,
         limit=limit,
         brief=brief,
+        slowest=slowest,
     )
     return as_seen_by(caller, found)
 

@@ -3,6 +3,7 @@
 from alembic.operations import Operations
 
 from aurora_schema.migrations.second_release import (
+    alert_links,
     approvals,
     contents,
     continuing,
@@ -11,6 +12,7 @@ from aurora_schema.migrations.second_release import (
     engine,
     jobs,
     kept,
+    lengths,
     owners,
     pipelines,
     pools,
@@ -28,6 +30,8 @@ def upgrade(op: Operations, schema: str) -> None:
     engine.upgrade(op, schema)
     kept.upgrade(op, schema)  # An index of the next one covers a column that this adds.
     pipelines.upgrade(op, schema)
+    lengths.upgrade(op, schema)
+    alert_links.upgrade(op, schema)
     approvals.upgrade(op, schema)
     contents.upgrade(op, schema)
     project_file.upgrade(op, schema)

@@ -19,6 +19,8 @@ const SECTIONS = [
   ["Overview", "", "overview"],
   ["Workflows", "workflows", "workflow"],
   ["Runs", "runs", "runs"],
+  ["Tonight", "tonight", "moon"],
+  ["Slow runs", "slow", "clock"],
   ["Approvals", "approvals", "check"],
   ["Triggers", "triggers", "bolt"],
   ["Pools", "pools", "pool"],

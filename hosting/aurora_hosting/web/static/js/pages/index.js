@@ -17,6 +17,8 @@ import { runPage } from "./run/page.js";
 import { runsPage } from "./runs.js";
 import { secretsPage } from "./secrets.js";
 import { sessionsPage } from "./sessions.js";
+import { slowPage } from "./slow.js";
+import { tonightPage } from "./tonight/page.js";
 import { tokensPage } from "./tokens.js";
 import { triggersPage } from "./triggers/page.js";
 import { workflowPage } from "./workflow/page.js";
@@ -36,6 +38,8 @@ const ROUTES = [
   [/^new\/([^/]+)$/, "Workflows", newPage, (name) => name],
   [/^runs$/, "Runs", runsPage],
   [/^runs\/(\d+)$/, "Runs", runPage, (id) => `Run ${id}`],
+  [/^tonight$/, "Tonight", tonightPage],
+  [/^slow$/, "Slow runs", slowPage],
   [/^approvals$/, "Approvals", approvalsPage],
   [/^approvals\/(\d+)$/, PLAIN, questionPage, () => "Approval"],
   [/^triggers$/, "Triggers", triggersPage],

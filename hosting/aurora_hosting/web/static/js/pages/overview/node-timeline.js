@@ -1,6 +1,7 @@
 // What ran on which node, and when.
 import { h } from "../../lib/dom.js";
 import { clock, elapsed } from "../../lib/format.js";
+import { ticksBetween } from "../../lib/ticks.js";
 import { links } from "../../lib/router.js";
 import { empty } from "../../components/layout.js";
 import { toneOf } from "../../components/status.js";
@@ -8,8 +9,6 @@ import { toneOf } from "../../components/status.js";
 const ROW = 14;
 const MOST_ROWS = 6;
 const LEAST_WIDTH = 0.3; // percent, so that a short run can be seen and clicked
-const MINUTE = 60_000;
-const TICK_MINUTES = [1, 2, 5, 10, 15, 30, 60, 120, 360, 1440];
 
 // A thousand bars are described once for each answer, not on every redraw.
 const described = new WeakMap();
@@ -77,15 +76,4 @@ function lane(node, runs, ticks, share) {
     ticks.map(({ x }) => h("line.grid", { x1: x, x2: x, y2: "100%" })),
     bars.toSorted((a, b) => isFailure(a) - isFailure(b)),
   );
-}
-
-/** Round times of the viewer's clock, about five of them. */
-function ticksBetween(start, end) {
-  const step =
-    MINUTE * (TICK_MINUTES.find((minutes) => minutes * MINUTE * 6 >= end - start) ?? 7 * 1440);
-  const offset = new Date(start).getTimezoneOffset() * MINUTE;
-  const ticks = [];
-  for (let time = Math.ceil((start - offset) / step) * step + offset; time < end; time += step)
-    ticks.push(time);
-  return ticks;
 }

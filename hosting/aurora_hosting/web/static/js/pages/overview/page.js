@@ -7,6 +7,7 @@ import { clusterPauseNotice } from "../../components/cluster-pause.js";
 import { segments } from "../../components/controls.js";
 import { firstSteps } from "../../components/first-steps.js";
 import { card, clipped, empty, loaded, pageHead, when } from "../../components/layout.js";
+import { slowCard } from "../../components/slow-runs.js";
 import { hoursChart } from "./hours-chart.js";
 import { nodeTimeline } from "./node-timeline.js";
 import { problemsCard } from "./problems.js";
@@ -25,6 +26,7 @@ export function overviewPage(visit) {
   const overview = visit.watch(() => getOfTeam("overview"));
   const timeline = visit.watch(() => loadTimeline(span()), 3000);
   const showProblems = problemsCard();
+  const showSlow = slowCard(visit);
 
   function chooseSpan(hours) {
     visit.setQuery({ hours });
@@ -36,6 +38,7 @@ export function overviewPage(visit) {
       figures(data),
       showProblems(data),
       h(".columns.even", hoursChart(data.hours), dueNext(data.due)),
+      showSlow(),
       card(
         "Runs by node",
         loaded(timeline, nodeTimeline),
