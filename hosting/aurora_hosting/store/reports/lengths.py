@@ -12,6 +12,7 @@ from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.rows import returns, select_row
 from aurora_hosting.store.sql.statements import Kind, Terms
 from aurora_schema.tables import runs, workflows
+from aurora_schema.tables.run_tables import is_no_test
 from aurora_schema.values import OWN_QUEUE
 
 RECENT = 10
@@ -119,7 +120,7 @@ def _first_waiting(terms: Terms) -> Select[Any]:
 def _workflows(terms: Terms) -> Select[Any]:
     ends = select(runs.c.finished_at).where(runs.c.workflow_id == workflows.c.id, _has_length(runs))
     last = ends.order_by(runs.c.finished_at.desc()).limit(1).scalar_subquery()
-    return select_row(NamedWorkflow, workflows, last_ended_at=last)
+    return select_row(NamedWorkflow, workflows, last_ended_at=last).where(is_no_test(workflows))
 
 
 def recent_lengths(database: Database, workflow_ids: Iterable[int]) -> dict[int, list[int]]:

@@ -8,6 +8,7 @@ from aurora_hosting.common.instants import micros
 from aurora_hosting.options import Options
 from aurora_hosting.store.sql.statements import Terms
 from aurora_schema.tables import runs
+from aurora_schema.tables.run_tables import is_no_test
 
 
 def warn_after(options: Options) -> int | None:
@@ -16,7 +17,8 @@ def warn_after(options: Options) -> int | None:
 
 def on_begin(terms: Terms, length: ColumnElement[Any]) -> ColumnElement[Any]:
     """Only a run's first begin sets the time, so a retry or a wait causes no second alert."""
-    return case((runs.c.started_at.is_(None), terms.now + length), else_=runs.c.warn_at)
+    is_due = runs.c.started_at.is_(None) & is_no_test(runs)
+    return case((is_due, terms.now + length), else_=runs.c.warn_at)
 
 
 def on_end(terms: Terms) -> ColumnElement[Any]:
