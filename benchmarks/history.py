@@ -40,7 +40,10 @@ def name_of(number):
 
 
 def seed(place, workflows=2000, runs=1_000_000, days=365):
-    """3% of the runs failed and 20% have titles. They ended evenly over the last `days`."""
+    """The runs ended evenly over the last `days`, and 20% have titles.
+
+    3% have failed, and nobody has handled any of those.
+    """
     with Client(settings=place.settings) as client, tempfile.TemporaryDirectory() as folder:
         if client.workflows():
             raise SystemExit(f"{client.database} has workflows. Name an empty database.")
@@ -54,6 +57,7 @@ def seed(place, workflows=2000, runs=1_000_000, days=365):
         _insert_runs(database, first, workflows, runs, now, round(days * DAY))
         _change_indexes(database, CreateIndex)
         _add_totals(database, runs, now)
+        _leave_failures_unhandled(database)
         if place.connection.startswith("postgres"):
             database.run_script("VACUUM ANALYZE")  # as autovacuum would have long ago
 
@@ -179,6 +183,13 @@ def _add_totals(database, count, now):
     note(runs.c.id > count - newest)
     while not totals.add_up(database):
         pass
+
+
+def _leave_failures_unhandled(database):
+    runs, failures = tables.runs, tables.failures
+    failed = select(*runs.c["id", "workflow_id", "finished_at"], literal(0))
+    source = failed.where(runs.c.status == "Error").order_by(runs.c.id)
+    _write(database, lambda _: insert(failures).from_select(failures.c.keys()[:4], source))
 
 
 def main():

@@ -1,10 +1,13 @@
 """The panel with 2,000 workflows and a million runs, over HTTP: python -m benchmarks.panel
 
 A page's time is that of all its requests, one after the other, in the least role that sees it.
+To time another page, add a line to `pages`. Seeding takes most of the time, so `--keep FOLDER`
+seeds only once. Each measurement then works on a copy.
 """
 
 import argparse
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -12,6 +15,7 @@ import tempfile
 import time
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,12 +28,12 @@ from aurora_hosting.store.runs import assigning, attempts
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.dialects.base import Address
 from aurora_hosting.store.sql.digests import fresh_key
-from benchmarks.history import NODES, TEAMS, name_of, seed
-from tests.rigs.cluster import Place
-from tests.rigs.postgres import Postgres, free_port
+from benchmarks.history import NODES, TEAMS, name_of
+from benchmarks.kept_history import KINDS, seeded
+from tests.rigs.postgres import free_port
 from tests.rigs.waiting import until
 
-SPANS = {"a year": 365, "a day": 1}
+SPANS = {"year": 365, "day": 1}
 RUNNING, QUEUED = 100, 1000
 BUSY, QUIET = name_of(3), name_of(150)
 TEAM_NAMES = "/api/teams"  # Every page asks for these, and does not wait for the answer.
@@ -41,7 +45,7 @@ class Page(NamedTuple):
     role: str = "viewer"
 
 
-def pages(busy, quiet, entry, run):
+def pages(busy, quiet, entry, run, day="2027-03-31"):
     """What a browser asks on opening each page. `run` has ended, in one attempt and with no log."""
 
     def listing(route):
@@ -74,6 +78,11 @@ def pages(busy, quiet, entry, run):
         "Runs that are queued": listing("runs?status=New"),
         "Runs that failed": listing("runs?status=Error"),
         "Runs of a quiet workflow that failed": listing(f"runs?workflow={quiet}&status=Error"),
+        "Runs that are unhandled": listing("runs?status=Unhandled"),
+        "Runs of a quiet workflow that are unhandled": listing(
+            f"runs?workflow={quiet}&status=Unhandled"
+        ),
+        "Runs of a day": listing(f"runs?day={day}"),
         "Runs on a node": listing(f"runs?node={NODES[2]}"),
         "Runs on a node that has none": listing("runs?node=new"),
         "Runs by a common title": listing("runs?title=order+9"),
@@ -149,16 +158,18 @@ def median_ms(http, paths, token, rounds):
 
 
 def measure(place, folder, days, given):
-    seed(place, given.workflows, given.runs, days)
     with Client(settings=place.settings) as client:
         make_lively(place, client)
         tokens = {role: client.tokens.create(role, role).token for role in ("viewer", "admin")}
         [source] = client.code.files(BUSY, 1)
-    timed = pages(BUSY, QUIET, source.path, given.runs // 2) | lists_for_programs(given.runs, days)
+        middle = client.run(given.runs // 2)
+    timed = pages(BUSY, QUIET, source.path, middle.id, middle.day)
+    timed |= lists_for_programs(given.runs, days)
     with panel(place, folder) as http:
         return {
             name: median_ms(http, page.paths, tokens[page.role], given.rounds)
             for name, page in timed.items()
+            if re.search(given.pages, name, re.IGNORECASE)
         }
 
 
@@ -167,15 +178,18 @@ def main():
     parser.add_argument("--workflows", type=int, default=2000, help="at least 200")
     parser.add_argument("--runs", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="for the seeded databases")
+    parser.add_argument("--pages", default="", metavar="REGEX", help="only pages with such a name")
+    parser.add_argument("--databases", nargs="+", choices=KINDS, default=KINDS)
+    parser.add_argument("--spans", nargs="+", choices=SPANS, default=SPANS)
     given, columns = parser.parse_args(), {}
-    for span, days in SPANS.items():
-        with tempfile.TemporaryDirectory() as folder, Postgres() as postgres:
-            places = {
-                "PostgreSQL": Place(postgres.new_database()),
-                "SQLite": Place(f"sqlite:///{Path(folder, 'aurora.db')}"),
-            }
-            for kind, place in places.items():
-                columns[f"{kind}, in {span}"] = measure(place, folder, days, given)
+    for span, kind in product(given.spans, given.databases):
+        size = given.workflows, given.runs, SPANS[span]
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            seeded(kind, size, Path(folder), given.keep) as place,
+        ):
+            columns[f"{kind}, in a {span}"] = measure(place, folder, SPANS[span], given)
     print(f"| Median ms | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
     for name in next(iter(columns.values())):
         print(f"| {name} | {' | '.join(f'{column[name]:.0f}' for column in columns.values())} |")

@@ -54,6 +54,22 @@ class KeptSignal:
 
 
 @dataclass(frozen=True)
+class Acknowledgement:
+    by: str
+    at: datetime
+    note: str
+
+
+@dataclass(frozen=True)
+class Acknowledged:
+    """The result of acknowledging failures."""
+
+    workflow: str
+    runs: int  # how many the request acknowledged
+    unhandled: int  # how many the workflow still has
+
+
+@dataclass(frozen=True)
 class RunDetails(Run):
     executor: Executor | None = None
     retried_by: list[int] = field(default_factory=list)
@@ -62,6 +78,8 @@ class RunDetails(Run):
     signals: list[KeptSignal] = field(default_factory=list)
     approvals: list[Approval] = field(default_factory=list)  # its open questions
     steps: list[PipelineStep] = field(default_factory=list)  # empty unless it is a pipeline
+    unhandled: bool = False  # True if it failed, and nobody has retried or acknowledged it
+    acknowledgement: Acknowledgement | None = None
 
 
 @dataclass(frozen=True)
@@ -89,6 +107,8 @@ class Problem:
     workflow: str | None = None
     run_id: int | None = None
     node: str | None = None
+    team: str | None = None  # the workflow's team
+    unhandled: int = 0  # If it is `failing`, this counts the failures. `run_id` is the newest.
 
     @property
     def is_critical(self) -> bool:
@@ -130,6 +150,7 @@ class ClusterOverview:
     problems: list[Problem]  # at most 100: the critical problems first, then the newest
     problem_counts: dict[ProblemKind, int]  # counts all problems, also those that are not listed
     due: list[Due]
+    unhandled: int = 0  # the failed runs that nobody has handled
 
 
 @dataclass(frozen=True)
@@ -166,6 +187,7 @@ class WorkflowTotals:
     cancelled: int
     duration: float  # the sum for the completed runs
     is_failing: bool
+    unhandled: int
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from itertools import accumulate
 
 from aurora_hosting.common.instants import SECOND, to_datetime
@@ -36,14 +36,17 @@ def read_cluster_state(database: Database) -> ClusterState:
     """Read everything that the overview and the list of problems need."""
     describer, triggers = Describer(database), list_triggers(database)
     now = describer.cluster.now
+    workflows = {one.id: one for one in overview.workflow_states(database)}
+    unhandled = failures.unhandled(database, workflows)
     return ClusterState(
         describer,
         describer.nodes(),
-        {one.id: one for one in overview.workflow_states(database)},
+        workflows,
         activity.read_activity(database),
         triggers,
         duty_problems.current(database),
-        failures.unhandled(database, now - DAY),
+        unhandled,
+        failures.newest_unhandled(database, (one.workflow_id for one in unhandled[:MOST_PROBLEMS])),
         [(one.workflow_id, day) for one in triggers for day in overdue_days(database, one, now)],
     )
 
@@ -54,6 +57,8 @@ def overview_of(database: Database, state: ClusterState) -> ClusterOverview:
     unpaused = {one.id for one in state.workflows.values() if not one.paused}
     ready_since = (b.since for b in live.backlogs if b.since and b.workflow_id in unpaused)
     last_day, hours = _last_day(database, now)
+    kinds = Counter(problem.kind for problem in found)
+    kinds["failing"] = len(state.unhandled)  # Only the newest of these were described.
     return ClusterOverview(
         database=database.address.target.describe(),
         now=to_datetime(now),
@@ -68,12 +73,14 @@ def overview_of(database: Database, state: ClusterState) -> ClusterOverview:
         last_day=last_day,
         hours=hours,
         problems=found[:MOST_PROBLEMS],
-        problem_counts=dict(Counter(problem.kind for problem in found)),
+        problem_counts=dict(+kinds),
         due=_due(state),
+        unhandled=sum(one.runs for one in state.unhandled),
     )
 
 
-def totals_of(database: Database, workflows: Iterable[overview.WorkflowState]) -> Totals:
+def totals_of(database: Database, state: ClusterState) -> Totals:
+    unhandled = {one.workflow_id: one.runs for one in state.unhandled}
     bands, own = (
         counts.totals_by(database, scope) for scope in (TotalsScope.BAND, TotalsScope.WORKFLOW)
     )
@@ -87,8 +94,9 @@ def totals_of(database: Database, workflows: Iterable[overview.WorkflowState]) -
                 one.name,
                 *_sums([own.get(one.id, _NO_RUNS)]),
                 bool(one.last_error),
+                unhandled.get(one.id, 0),
             )
-            for one in workflows
+            for one in state.workflows.values()
         ],
     )
 

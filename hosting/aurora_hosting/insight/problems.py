@@ -7,13 +7,13 @@ from typing import Any
 from aurora_hosting.common.instants import to_datetime, to_instant, to_text
 from aurora_hosting.insight.models import Problem, ProblemKind, Severity
 from aurora_hosting.insight.status_reasons import POSTPONED, Describer, is_postponed
-from aurora_hosting.models import IncompleteDay, Node
+from aurora_hosting.models import IncompleteDay, Node, Status
 from aurora_hosting.options.placing import options_to_begin
 from aurora_hosting.scheduling.placement import unknown_options
 from aurora_hosting.store.cluster import duty_problems
 from aurora_hosting.store.cluster.nodes import NodeState
 from aurora_hosting.store.reports.activity import ClusterActivity
-from aurora_hosting.store.reports.failures import FailedRun
+from aurora_hosting.store.reports.failures import FailedRun, Unhandled
 from aurora_hosting.store.reports.overview import WorkflowState
 from aurora_hosting.store.reports.totals import DAY, MINUTE
 from aurora_hosting.triggers.joins import what_it_lacks
@@ -36,7 +36,8 @@ class ClusterState:
     activity: ClusterActivity
     triggers: list[ListedTrigger]
     fleet_problems: list[duty_problems.DutyProblem]
-    unhandled: list[FailedRun]  # the unhandled failures of the last day, newest first
+    unhandled: list[Unhandled]  # for each workflow that has any
+    newest_failures: dict[int, FailedRun]  # for as many of those workflows as a list can show
     overdue_days: list[tuple[int, IncompleteDay]]  # with the id of the workflow that waits
 
     @property
@@ -53,12 +54,12 @@ class ClusterState:
 
 
 def find_problems(state: ClusterState) -> list[Problem]:
-    """Return all problems, the critical ones first.
+    """Return the problems, the critical ones first.
 
     Within each severity the problems of the cluster come first, and then those of workflows, newest
     first.
     """
-    checks = [_unreachable, _overdue, _overruns, _triggers, _incomplete, _failing, _unhandled]
+    checks = [_unreachable, _overdue, _overruns, _triggers, _incomplete, _failing]
     # A missing master or a paused cluster already explains why nothing starts.
     if state.master and not state.is_paused:
         checks += [_queues, _schedules]
@@ -82,7 +83,8 @@ def _workflow_problem(
 ) -> Problem:
     began = to_datetime(since) if since else None
     summary, reason = f"{workflow.name} {what}.", reason and shorten(reason, LONGEST_REASON)
-    return Problem(kind, severity, summary, reason, began, workflow.name, **more)
+    team = workflow.options.team
+    return Problem(kind, severity, summary, reason, began, workflow.name, team=team, **more)
 
 
 def _cluster(state: ClusterState) -> Iterator[Problem]:
@@ -210,23 +212,20 @@ def _incomplete(state: ClusterState) -> Iterator[Problem]:
 
 
 def _failing(state: ClusterState) -> Iterator[Problem]:
-    for one in state.workflows.values():
-        if one.last_error and not one.paused:
-            what, since = f"failed in run {one.last_run}", one.last_ended_at
+    """Yield a problem for each workflow with unhandled failures. A later success clears none."""
+    for one in state.unhandled:
+        if run := state.newest_failures.get(one.workflow_id):
+            named = f"run {run.id}" + (f" ({shorten(run.title, 100)})" if run.title else "")
+            what = f"failed in {named}" if run.status == Status.ERROR else f"never started {named}"
+            if one.runs > 1:
+                what += f", and has {one.runs:,} unhandled failures since {to_text(one.first_at)}"
             yield _workflow_problem(
-                one, "failing", what, one.last_error, since, "warning", run_id=one.last_run
-            )
-
-
-def _unhandled(state: ClusterState) -> Iterator[Problem]:
-    """Yield a problem for each failed run with a title that nobody has retried.
-
-    A later success does not clear it, because a run with another title does other work.
-    """
-    for run in state.unhandled:
-        one = state.workflows.get(run.workflow_id)
-        if one and not one.paused and run.id != one.last_run:
-            what = f"failed in run {run.id} ({shorten(run.title, 100)}), which nobody has retried"
-            yield _workflow_problem(
-                one, "failing", what, run.error, run.finished_at, "warning", run_id=run.id
+                state.workflows[one.workflow_id],
+                "failing",
+                what,
+                run.error,
+                one.last_at,
+                "warning",
+                run_id=run.id,
+                unhandled=one.runs,
             )

@@ -3,7 +3,7 @@
 from aurora_hosting.common.instants import to_datetime
 from aurora_hosting.insight.approvals import described
 from aurora_hosting.insight.executors import executor_of
-from aurora_hosting.insight.models import KeptSignal, RunDetails, SignalWait
+from aurora_hosting.insight.models import Acknowledgement, KeptSignal, RunDetails, SignalWait
 from aurora_hosting.insight.status_reasons import Describer
 from aurora_hosting.insight.steps import steps_of_run
 from aurora_hosting.models import Run
@@ -18,7 +18,11 @@ def details_of_run(database: Database, stored: Run) -> RunDetails:
     [run] = describer.runs([stored])
     known = {**vars(run), "steps": steps_of_run(database, run, describer)}
     if run.ended:
-        retries, continuation = failures.retries_of(database, run.id)
+        retries, continuation, failure = failures.aftermath_of(database, run.id)
+        if failure and failure.acknowledged_at:
+            at = to_datetime(failure.acknowledged_at)
+            known["acknowledgement"] = Acknowledgement(failure.acknowledged_by, at, failure.note)
+        known["unhandled"] = bool(failure and not failure.acknowledged_at)
         return RunDetails(**known, retried_by=retries, continued_by=continuation)
     waits, kept = signals_of(database, run.id)
     known["approvals"] = [

@@ -1,7 +1,7 @@
 """Reports what the cluster is doing, for people and for monitoring systems."""
 
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import date, datetime
 from typing import TypeVar
 
 from aurora_config.errors import ConfigError
@@ -34,9 +34,11 @@ from aurora_hosting.store.reports import overview, search
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.digests import name_key
 from aurora_hosting.store.workflows import definitions
+from aurora_hosting.timetables.days import parse_day
 
 WORKFLOW_STATUSES = ("New", "Scheduled", "Running", "Waiting", "Paused", "Error", "Stopped")
 QUEUED = "Queued"  # This filter selects the runs that are ready to start or are being loaded.
+UNHANDLED = "Unhandled"  # This filter selects the failures that nobody has handled.
 MOST_COUNTED = 10_000
 MOST_HOURS = 31 * 24
 
@@ -57,7 +59,7 @@ class Insight:
     def metrics(self) -> tuple[ClusterOverview, Totals]:
         """Return the overview, and the counters that never decrease."""
         state = read_cluster_state(self._database)
-        totals = totals_of(self._database, state.workflows.values())
+        totals = totals_of(self._database, state)
         return overview_of(self._database, state), totals
 
     def timeline(self, hours: float = 1, limit: int = 1000) -> Timeline:
@@ -134,18 +136,20 @@ class Insight:
         title: str | None = None,
         since: datetime | None = None,
         until: datetime | None = None,
+        day: date | str | None = None,
         before: int | None = None,
         limit: int = 50,
         brief: bool = False,
     ) -> list[Run]:
         """Return runs, newest first.
 
+        `status` may also be "Queued" or "Unhandled". `day` is the day that a run is for.
         `title` matches a part of the title. `before` is the last id of the previous page. `since`
         and `until` limit the time at which a run ended, and only `until` excludes live runs.
         `brief` leaves out long parameters, results and tracebacks, and names them in `omitted`.
         """
         record = None if workflow is None else find_workflow(self._database, workflow)
-        searches = self._searches(record and record.id, status, node, title, since, until, before)
+        searches = self._searches(record, status, node, title, since, until, day, before)
         count = check_count("--limit", limit, 1)
         found = search.newest_runs(self._database, searches, count, brief=brief)
         return Describer(self._database, record).runs(found)
@@ -159,13 +163,14 @@ class Insight:
         title: str | None = None,
         since: datetime | None = None,
         until: datetime | None = None,
+        day: date | str | None = None,
     ) -> RunCount:
         """Count the runs that `runs` finds on all its pages, up to 10,000."""
         record = None if workflow is None else find_workflow(self._database, workflow)
-        searches = self._searches(record and record.id, status, node, title, since, until, None)
+        searches = self._searches(record, status, node, title, since, until, day, None)
         first, counted = searches[0], 0
         # The totals are read first, so a run that ends meanwhile is never counted as deleted.
-        if first.status and first.since and not (workflow or node or title or until):
+        if first.status and first.since and not (workflow or node or title or until or day):
             counted = ended_since(self._database, first.status, first.since)
         found = len(search.newest_ids(self._database, searches, MOST_COUNTED + 1))
         if found > MOST_COUNTED:
@@ -190,23 +195,26 @@ class Insight:
 
     def _searches(
         self,
-        workflow_id: int | None,
+        workflow: definitions.WorkflowRecord | None,
         status: str | None,
         node: str | None,
         title: str | None,
         since: datetime | None,
         until: datetime | None,
+        day: date | str | None,
         before: int | None,
     ) -> list[search.RunSearch]:
-        wanted, title = _status(status, [*Status, QUEUED]), (title or "").strip()
+        wanted, title = _status(status, [*Status, QUEUED, UNHANDLED]), (title or "").strip()
         query = search.RunSearch(
-            workflow_id,
-            None if wanted in (None, QUEUED) else Status(str(wanted)),
+            workflow.id if workflow else None,
+            None if wanted in (None, QUEUED, UNHANDLED) else Status(str(wanted)),
             self._node_name(node) if node and node.strip() else None,
             title and check_title(title),
             _instant(since),
             _instant(until),
             None if before is None else check_count("--before", before, 1),
+            is_unhandled=wanted == UNHANDLED,
+            day=parse_day(day) if day else None,
         )
         if wanted != QUEUED:
             return [query]

@@ -39,6 +39,7 @@ class Metrics:
             ("runs_pending", "Runs that are ready to start or being loaded.", now.pending),
             ("runs_running", "Runs whose code is running.", now.running),
             ("runs_waiting", "Runs that wait without a process.", now.waiting),
+            ("runs_unhandled", "Failed runs that nobody has handled.", now.unhandled),
             ("queue_age_seconds", "How long the oldest ready run has waited.", now.queue_age),
         ):
             yield GaugeMetricFamily(f"aurora_{name}", meaning, value)
@@ -88,6 +89,9 @@ class Metrics:
         failing = ((one.name, 1) for one in workflows if one.is_failing)
         meaning = "Present while its last run to end is one that failed."
         yield _by("workflow", GaugeMetricFamily, "workflow_failing", meaning, failing)
+        unhandled = ((one.name, one.unhandled) for one in workflows if one.unhandled)
+        meaning = "Its failed runs that nobody has handled. Present while it has any."
+        yield _by("workflow", GaugeMetricFamily, "workflow_runs_unhandled", meaning, unhandled)
 
 
 def _by(

@@ -28,6 +28,7 @@ def overview_lines(overview: "ClusterOverview", live: Sequence[Run]) -> Lines:
             ("Runs", _live_counts(overview)),
             ("Queue age", duration(overview.queue_age) if overview.queue_age else None),
             ("Last 24 hours", ends + mean),
+            ("Unhandled", _unhandled(overview)),
             ("Due next", "\n".join(due)),
         ]
     )
@@ -54,6 +55,16 @@ def monitor_lines(overview: "ClusterOverview") -> Lines:
 def _live_counts(overview: "ClusterOverview") -> str:
     return (
         f"{overview.pending:,} pending, {overview.running:,} running, {overview.waiting:,} waiting"
+    )
+
+
+def _unhandled(overview: "ClusterOverview") -> str | None:
+    if not overview.unhandled:
+        return None
+    workflows = count(overview.problem_counts.get("failing", 0), "workflow")
+    return (
+        f"{count(overview.unhandled, 'failure')} in {workflows}. See `aurora runs --unhandled`.\n"
+        "Retry or continue a run, or use `aurora acknowledge RUN --note TEXT`."
     )
 
 

@@ -1,13 +1,14 @@
 """Finds runs, newest first. A search reads one index, and checks its other filters by row."""
 
 from collections.abc import Sequence
+from datetime import date
 from functools import cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import ClauseElement, Column, ColumnElement, Select, func, or_, select
 
 from aurora_hosting.models import Run, Status
-from aurora_hosting.store.reports import counts
+from aurora_hosting.store.reports import counts, day_filter
 from aurora_hosting.store.runs import history
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.digests import containing
@@ -19,7 +20,8 @@ from aurora_hosting.store.sql.statements import (
     no_row,
     statement,
 )
-from aurora_schema.tables import ends, runs, titles
+from aurora_schema.tables import ends, failures, runs, titles
+from aurora_schema.tables.failure_tables import IS_UNHANDLED
 
 END = LARGEST_INTEGER  # later than every id and every time
 
@@ -41,6 +43,20 @@ class RunSearch(NamedTuple):
     until: int | None = None  # matches runs that ended before this time
     before: int | None = None  # matches lower ids
     is_ready: bool = False  # leaves out the runs that may start only later
+    is_unhandled: bool = False
+    day: date | None = None
+
+
+class _Shape(NamedTuple):
+    """What decides the text of a statement."""
+
+    given: frozenset[str]  # the names of the filters
+    spellings: int  # of the title
+    zones: int  # in which the day is looked for
+
+    def without(self, *names: str) -> "_Shape":
+        spellings = 0 if "title" in names else self.spellings
+        return self._replace(given=self.given.difference(names), spellings=spellings)
 
 
 def _has_text(terms: Terms, lowered: ColumnElement[Any], spellings: int) -> ColumnElement[bool]:
@@ -49,11 +65,12 @@ def _has_text(terms: Terms, lowered: ColumnElement[Any], spellings: int) -> Colu
     return or_(*(lowered.like(pattern.scalar_subquery(), escape="!") for pattern in patterns))
 
 
-def _conditions(terms: Terms, given: frozenset[str], spellings: int) -> list[ColumnElement[bool]]:
+def _conditions(terms: Terms, shape: _Shape) -> list[ColumnElement[bool]]:
     """Return the conditions for the given filters.
 
     Adding `0` or `""` to a column stops the planner from using that column's index.
     """
+    given, spellings, zones = shape
     conditions: list[ColumnElement[bool]] = []
     if "no_steps" in given:
         conditions.append(runs.c.step.is_(None))
@@ -68,6 +85,8 @@ def _conditions(terms: Terms, given: frozenset[str], spellings: int) -> list[Col
     if "window" in given:
         since, until = terms.integer("since"), terms.integer("until")
         conditions.append((runs.c.finished_at + 0).between(since, until - 1))
+    if "day" in given:
+        conditions.append(day_filter.may_be_on_day(terms, zones))
     if spellings:
         conditions.append(_has_text(terms, func.lower(runs.c.title), spellings))
     return conditions
@@ -80,7 +99,7 @@ def _newest(terms: Terms, run_id: ColumnElement[Any], *leading: Column[Any]) -> 
 
 
 @cache
-def _search_index(index: str, given: frozenset[str], spellings: int) -> Statement:
+def _search_index(index: str, shape: _Shape) -> Statement:
     """Return a statement that finds the newest matching runs through an index sorted by id."""
 
     def along(terms: Terms, column: Column[Any], value: ColumnElement[Any]) -> Select[Any]:
@@ -89,13 +108,20 @@ def _search_index(index: str, given: frozenset[str], spellings: int) -> Statemen
 
     def build(terms: Terms) -> ClauseElement:
         if index == "title":
-            rest = _conditions(terms, given - {"workflow"}, 0)
+            rest = _conditions(terms, shape.without("workflow", "title"))
             found = _newest(terms, titles.c.run_id).where(
-                _has_text(terms, titles.c.lowered, spellings),
+                _has_text(terms, titles.c.lowered, shape.spellings),
                 ~no_row(runs.c.id == titles.c.run_id, *rest),
             )
-            if "workflow" in given:
+            if "workflow" in shape.given:
                 return found.where(titles.c.workflow_id == terms.integer("workflow"))
+            return found
+        if index == "unhandled":
+            found = _newest(terms, failures.c.run_id).where(IS_UNHANDLED)
+            if "workflow" in shape.given:
+                found = found.where(failures.c.workflow_id == terms.integer("workflow"))
+            if rest := _conditions(terms, shape.without("workflow", "no_steps")):
+                return found.where(~no_row(runs.c.id == failures.c.run_id, *rest))
             return found
         if index == "status":
             found = along(terms, runs.c.status, terms.digest("status"))
@@ -106,24 +132,28 @@ def _search_index(index: str, given: frozenset[str], spellings: int) -> Statemen
             found = along(terms, runs.c.node, terms.text("node")).where(runs.c.finished_at != 0)
         else:
             found = _newest(terms, runs.c.id)
-        return found.where(*_conditions(terms, given - {index}, spellings))
+        return found.where(*_conditions(terms, shape.without(index)))
 
     return statement(build)
 
 
 @cache
-def _search_subset(source: str, given: frozenset[str], spellings: int) -> Statement:
+def _search_subset(source: str, shape: _Shape) -> Statement:
     """Return a statement that searches a small set of runs.
 
-    `source` is "ends" for the ended runs that are not in the totals yet. Otherwise it names a
-    column, and the set is the live runs that have a value in that column.
+    `source` is "ends" for the ended runs that are not in the totals yet. It may also name a
+    part of a day's ended runs. Otherwise it names a column, and the set is the live runs that have
+    a value in that column.
     """
 
     def build(terms: Terms) -> ClauseElement:
-        conditions = _conditions(terms, given, spellings)
+        conditions = _conditions(terms, shape)
         if source == "ends":
             is_wanted = ~no_row(runs.c.id == ends.c.run_id, *conditions)
             return _newest(terms, ends.c.run_id).where(is_wanted)
+        if is_in_part := day_filter.INDEXED.get(source):
+            found = _newest(terms, runs.c.id + 0).where(runs.c.finished_at != 0, is_in_part(terms))
+            return found.where(*conditions)
         return _newest(terms, runs.c.id + 0).where(runs.c[source].is_not(None), *conditions)
 
     return statement(build)
@@ -139,6 +169,8 @@ def _patterns(text: str) -> list[str]:
 
 
 def _index_for(search: RunSearch) -> str:
+    if search.is_unhandled:
+        return "unhandled"
     if search.title:
         return "title"
     if search.status in _UNSUCCESSFUL:
@@ -152,6 +184,8 @@ def _live_columns(search: RunSearch) -> list[str]:
     They are in the order in which a run passes through them. So a run that changes its status
     between two reads is still found.
     """
+    if search.is_unhandled:
+        return []
     wanted = (column for status, column in _LIVE_INDEXES.items() if search.status in (None, status))
     return [
         column for column in dict.fromkeys(wanted) if not (search.node and column == "ready_at")
@@ -160,28 +194,29 @@ def _live_columns(search: RunSearch) -> list[str]:
 
 def _reads(database: Database, search: RunSearch, count: int) -> list[Query]:
     patterns = _patterns(search.title) if search.title else []
-    filters = ("workflow", "status", "node", "is_ready")
+    day = day_filter.day_filter(database, search.day) if search.day else None
+    filters = ("workflow", "status", "node", "is_ready", "day")
     given = frozenset(name for name in filters if getattr(search, name))
     if not search.node:  # A pipeline is on no node, so the list of a node shows its steps.
         given |= {"no_steps"}
+    shape = _Shape(given, len(patterns), day.zones if day else 0)
     since, until = search.since or 0, END if search.until is None else search.until
-    last = END if search.before is None else search.before - 1
+    first, last = 0, END if search.before is None else search.before - 1
     values = {
         **search._asdict(),
         **{f"title{number}": pattern for number, pattern in enumerate(patterns)},
+        **(day.values if day else {}),
         "since": since,
         "until": until,
-        "first": 0,
-        "last": last,
         "count": count,
     }
     index, has_window = _index_for(search), (since, until) != (0, END)
     wants_ended = search.status not in _LIVE_INDEXES
-    index_has_live_runs = wants_ended and not has_window and index in ("workflow", "id")
+    index_has_live_runs = wants_ended and not (has_window or day) and index in ("workflow", "id")
     # `wake_at` and `ready_at` each imply one status. Only runs on nodes need a check of the status.
     reads = [
-        _search_subset(column, given if column == "node_id" else given - {"status"}, len(patterns))(
-            **values
+        _search_subset(column, shape if column == "node_id" else shape.without("status"))(
+            **values, first=first, last=last
         )
         for column in ([] if until < END or index_has_live_runs else _live_columns(search))
     ]
@@ -190,15 +225,23 @@ def _reads(database: Database, search: RunSearch, count: int) -> list[Query]:
     if has_window:
         if not (ids := counts.ids_ended(database, since, until)):
             return reads
-        values |= {"first": ids.start, "last": min(last, ids.stop - 1) if until < END else last}
-        given |= {"window"}
-    if index == "title":
-        reads.append(_search_subset("ends", given, len(patterns))(**values))
-    return [*reads, _search_index(index, given, len(patterns))(**values)]
+        first, last = ids.start, min(last, ids.stop - 1) if until < END else last
+        shape = shape._replace(given=given | {"window"})
+    if day:
+        first, last = max(first, day.ids.start), min(last, day.ids.stop - 1)
+    if day and day.is_scattered and index != "unhandled":
+        statements = [_search_subset(part, shape) for part in day_filter.INDEXED]
+    else:
+        statements = [_search_subset("ends", shape)] if index == "title" else []
+        statements.append(_search_index(index, shape))
+    return [*reads, *(read(**values, first=first, last=last) for read in statements)]
 
 
 def newest_ids(database: Database, searches: Sequence[RunSearch], count: int) -> list[int]:
-    """Return the `count` highest ids of the runs that match any of the searches."""
+    """Return the `count` highest ids of the runs that match any of the searches.
+
+    A search by day also finds runs of the days next to it, if no workflow has their zone any more.
+    """
     reads = [read for search in searches for read in _reads(database, search, count)]
     ids = {run_id for rows in (database.read(*reads) if reads else ()) for (run_id,) in rows}
     return sorted(ids, reverse=True)[:count]
@@ -207,7 +250,16 @@ def newest_ids(database: Database, searches: Sequence[RunSearch], count: int) ->
 def newest_runs(
     database: Database, searches: Sequence[RunSearch], count: int, *, brief: bool = False
 ) -> list[Run]:
-    ids = newest_ids(database, searches, count)
-    found = history.runs_by_id(database, ids, brief=brief) if ids else []
-    still = (run for run in found if any(one.status in (None, run.status) for one in searches))
-    return sorted(still, key=lambda run: -run.id)
+    found: list[Run] = []
+    while ids := newest_ids(database, searches, count):
+        page = history.runs_by_id(database, ids, brief=brief)
+        # A run may have changed its status since the search, or be of another day.
+        found += (run for run in page if any(_still_matches(run, one) for one in searches))
+        if len(ids) < count or len(found) >= count:
+            break
+        searches = [one._replace(before=ids[-1]) for one in searches]
+    return sorted(found, key=lambda run: -run.id)[:count]
+
+
+def _still_matches(run: Run, search: RunSearch) -> bool:
+    return search.status in (None, run.status) and search.day in (None, run.day)

@@ -74,12 +74,14 @@ def list_runs(
     title: Text = None,
     since: AwareDatetime | None = None,
     until: AwareDatetime | None = None,
+    day: Text = None,
     before: Before = None,
     limit: Limit = 50,
     brief: Annotated[bool, Query(description="Leave out long values.")] = True,
 ) -> list[Run]:
     """List runs, newest first.
 
+    `status` may also be Queued or Unhandled. `day` is the date that a run is for, as 2027-03-31.
     `title` matches a part of the title. `since` and `until` limit the time at which a run ended.
     """
     found = client.insight.runs(
@@ -89,6 +91,7 @@ def list_runs(
         title=title,
         since=since,
         until=until,
+        day=day,
         before=before,
         limit=limit,
         brief=brief,
@@ -105,10 +108,11 @@ def count_runs(
     title: Text = None,
     since: AwareDatetime | None = None,
     until: AwareDatetime | None = None,
+    day: Text = None,
 ) -> RunCount:
     """Count the runs that the list has with the same filters, up to 10,000."""
     return client.insight.count_runs(
-        workflow or None, status=status, node=node, title=title, since=since, until=until
+        workflow or None, status=status, node=node, title=title, since=since, until=until, day=day
     )
 
 

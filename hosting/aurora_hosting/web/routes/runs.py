@@ -11,7 +11,7 @@ from aurora_hosting.access.rights import Role
 from aurora_hosting.access.scope import require
 from aurora_hosting.client import Client
 from aurora_hosting.errors import AuroraError, DatabaseError, DatabaseUnavailableError, InputError
-from aurora_hosting.insight.models import RunDetails
+from aurora_hosting.insight.models import Acknowledged, RunDetails
 from aurora_hosting.models import (
     Attempt,
     Continuation,
@@ -70,6 +70,11 @@ class Continue(Body):
     lines: str = ""
     dry_run: bool = False
     key: str | None = None
+
+
+class Acknowledge(Body):
+    note: str  # This says what was done, or why nothing is needed.
+    and_earlier: bool = False  # This adds the workflow's failures from before the run's end.
 
 
 class Signal(Body):
@@ -224,6 +229,13 @@ def continue_run(
         client.continue_run, id, parameters, repeat=way.repeat, skip=way.skip, key=way.key
     )
     return as_seen_by(caller, once(client, way, act, client.continuation_made_by))
+
+
+@router.post("/runs/{id}/acknowledge", dependencies=[TEAM_OPERATOR])
+def acknowledge_run(client: Pooled, once: Once, id: Id, body: Acknowledge) -> Acknowledged:
+    """Take a failed run off the overview, without running it again."""
+    act = partial(client.acknowledge, id, body.note, and_earlier=body.and_earlier)
+    return once(client, body, act, client.acknowledgement_made_by)
 
 
 @router.post("/runs/{id}/signals", dependencies=[TEAM_OPERATOR])
