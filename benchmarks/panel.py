@@ -35,6 +35,7 @@ from tests.rigs.waiting import until
 
 SPANS = {"year": 365, "day": 1}
 RUNNING, QUEUED = 100, 1000
+PAGE = 50
 BUSY, QUIET = name_of(3), name_of(150)
 TEAM_NAMES = "/api/teams"  # Every page asks for these, and does not wait for the answer.
 
@@ -43,6 +44,7 @@ class Page(NamedTuple):
     route: str | None  # what follows #/ in the panel; None for what only programs ask
     paths: list[str]
     role: str = "viewer"
+    count: str | None = None  # asked only if the last of `paths` finds more than a page
 
 
 def pages(busy, quiet, entry, run, day="2027-03-31"):
@@ -50,17 +52,14 @@ def pages(busy, quiet, entry, run, day="2027-03-31"):
 
     def listing(route):
         paths = [f"/api/{route}{'&' if '?' in route else '?'}limit=51"]
-        if route.startswith("runs"):  # The last two are for the filters, and are asked once.
-            paths += [
-                f"/api/{route.replace('runs', 'runs/count', 1)}",
-                "/api/workflows",
-                "/api/nodes",
-            ]
-        return Page(route, paths)
+        if not route.startswith("runs"):
+            return Page(route, paths)
+        choices = ["/api/workflow-names", "/api/nodes"]  # for the filters, and asked once
+        return Page(route, choices + paths, count=f"/api/{route.replace('runs', 'runs/count', 1)}")
 
     workflow, timeline = f"workflows/{busy}", "/api/timeline?hours=24"
     activity = [f"/api/{workflow}{rest}" for rest in ("", "/skips?limit=5", "/triggers")]
-    activity += [f"/api/runs?limit=51&workflow={busy}", f"/api/runs/count?workflow={busy}"]
+    activity += [f"/api/runs?limit=51&workflow={busy}"]
     source = ("", "/versions", "/versions/1/files", f"/versions/1/files/{entry}")
     of_run = ("", "/tasks?limit=5000", "/children?limit=200", "/outputs")
     of_run += ("/logs?limit=10000", "/logs/stream")
@@ -70,7 +69,7 @@ def pages(busy, quiet, entry, run, day="2027-03-31"):
         "Workflows": listing("workflows"),
         "Workflows by text": listing("workflows?search=sales+report"),
         "Workflows by status": listing("workflows?status=Error"),
-        "A workflow": Page(workflow, activity),
+        "A workflow": Page(workflow, activity, count=f"/api/runs/count?workflow={busy}"),
         "Its options": Page(f"{workflow}/options", [f"/api/{workflow}"]),
         "Its source": Page(f"{workflow}/source", [f"/api/{workflow}{s}" for s in source], "admin"),
         "Runs": listing("runs"),
@@ -147,12 +146,14 @@ def panel(place, folder):
             server.terminate()
 
 
-def median_ms(http, paths, token, rounds):
+def median_ms(http, page, token, rounds):
     times, headers = [], {"Authorization": f"Bearer {token}"}
     for _ in range(rounds):
         started = time.perf_counter()
-        for path in paths:
-            http.get(path, headers=headers).raise_for_status()
+        for path in page.paths:
+            answer = http.get(path, headers=headers).raise_for_status()
+        if page.count and len(answer.json()) > PAGE:
+            http.get(page.count, headers=headers).raise_for_status()
         times.append((time.perf_counter() - started) * 1000)
     return statistics.median(times)
 
@@ -167,7 +168,7 @@ def measure(place, folder, days, given):
     timed |= lists_for_programs(given.runs, days)
     with panel(place, folder) as http:
         return {
-            name: median_ms(http, page.paths, tokens[page.role], given.rounds)
+            name: median_ms(http, page, tokens[page.role], given.rounds)
             for name, page in timed.items()
             if re.search(given.pages, name, re.IGNORECASE)
         }

@@ -20,7 +20,6 @@ from aurora_hosting.store.reports.totals import (
     MINUTE,
     Total,
     TotalsScope,
-    combine,
 )
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.triggers.joins import overdue_days
@@ -36,7 +35,7 @@ def read_cluster_state(database: Database) -> ClusterState:
     """Read everything that the overview and the list of problems need."""
     describer, triggers = Describer(database), list_triggers(database)
     now = describer.cluster.now
-    workflows = {one.id: one for one in overview.workflow_states(database)}
+    workflows = {one.id: one for one in overview.live_states(database)}
     unhandled = failures.unhandled(database, workflows)
     return ClusterState(
         describer,
@@ -80,6 +79,7 @@ def overview_of(database: Database, state: ClusterState) -> ClusterOverview:
 
 
 def totals_of(database: Database, state: ClusterState) -> Totals:
+    failing = overview.failing_workflows(database)
     unhandled = {one.workflow_id: one.runs for one in state.unhandled}
     bands, own = (
         counts.totals_by(database, scope) for scope in (TotalsScope.BAND, TotalsScope.WORKFLOW)
@@ -93,7 +93,7 @@ def totals_of(database: Database, state: ClusterState) -> Totals:
             WorkflowTotals(
                 one.name,
                 *_sums([own.get(one.id, _NO_RUNS)]),
-                bool(one.last_error),
+                one.id in failing,
                 unhandled.get(one.id, 0),
             )
             for one in state.workflows.values()
@@ -103,8 +103,13 @@ def totals_of(database: Database, state: ClusterState) -> Totals:
 
 def _sums(totals: Collection[Total]) -> tuple[int, int, int, float]:
     """Return the numbers of completed, failed and cancelled runs, and the duration in seconds."""
-    total = combine([_NO_RUNS, *totals])
-    return total.completed, total.failed, total.cancelled, total.duration / SECOND
+    completed = failed = cancelled = duration = 0
+    for total in totals:
+        completed += total.completed
+        failed += total.failed
+        cancelled += total.cancelled
+        duration += total.duration
+    return completed, failed, cancelled, duration / SECOND
 
 
 def _period_totals(start: int, totals: Collection[Total]) -> PeriodTotals:

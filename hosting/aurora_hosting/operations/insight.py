@@ -56,6 +56,10 @@ class Insight:
         """Return the teams that have a workflow. A caller of the API gets only its own teams."""
         return sorted({*definitions.teams(self._database), *(current_scope().teams or ())})
 
+    def workflow_names(self) -> list[str]:
+        """Return the names of the workflows, sorted. This is much quicker than `workflows`."""
+        return sorted(definitions.names(self._database).values(), key=str.casefold)
+
     def metrics(self) -> tuple[ClusterOverview, Totals]:
         """Return the overview, and the counters that never decrease."""
         state = read_cluster_state(self._database)

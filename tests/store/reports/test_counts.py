@@ -25,23 +25,6 @@ def test_each_figure_counts_the_runs_that_its_filter_lists(store, node):
     assert (overview.last_day.failed, failed.runs, failed.deleted) == (2, 1, 1)
 
 
-def test_a_failure_stays_a_problem_until_its_own_title_runs_again(store, node):
-    client = store.client
-    store.publish("job")
-
-    def failing():
-        return {one.run_id for one in client.insight.overview().problems if one.kind == "failing"}
-
-    north, south = (play(store, node, "job", Status.ERROR, title=t).id for t in ("north", "south"))
-    assert failing() == {north, south}
-    play(store, node, "job", title="North")
-    assert failing() == {north, south}
-    play(store, node, "job", title="north")
-    assert failing() == {south}
-    again = client.retry(south)
-    assert (failing(), client.insight.run(south).retried_by) == (set(), [again.id])
-
-
 def test_workflows_are_found_as_people_read_them(store):
     client, insight = store.client, store.client.insight
     for name in ("a-load", "load", "loader", "tagged"):

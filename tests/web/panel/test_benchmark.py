@@ -1,4 +1,4 @@
-from benchmarks.panel import TEAM_NAMES, pages
+from benchmarks.panel import PAGE, TEAM_NAMES, pages
 from tests.rigs.waiting import until
 
 
@@ -19,4 +19,12 @@ def test_the_benchmark_sends_what_each_page_sends(cluster, visit):
         tab.go(page.route)
         until(lambda page=page: len(sent()) >= len(page.paths), what=name)
         assert sent() == set(page.paths), name
+        tab.go("nowhere").shows("There is no such page")
+
+    cluster.client.pause("timed")
+    cluster.client.start_many("timed", [{}] * PAGE)
+    for page in map(pages("timed", "timed", "timed.py", run.id).get, ("Runs", "A workflow")):
+        tab.requests.clear()
+        tab.go(page.route).shows(f"{PAGE + 1} runs.")
+        assert sent() == {*page.paths, page.count}
         tab.go("nowhere").shows("There is no such page")

@@ -34,7 +34,7 @@ def test_a_count_opens_its_rows_and_the_address_keeps_the_page(cluster, visit):
     assert "until=2001-01-01T00%3A00" in tab.page.url
 
 
-def test_a_failure_needs_attention_until_its_own_title_has_run_again(cluster, visit):
+def test_a_failure_needs_attention_until_it_is_retried(cluster, visit):
     cluster.publish("ordered", "raise ValueError")
     failed = cluster.finished(cluster.client.submit("ordered", title="Order 1"))
     cluster.publish("ordered")
@@ -42,7 +42,7 @@ def test_a_failure_needs_attention_until_its_own_title_has_run_again(cluster, vi
     tab = visit()
     expect(tab.card("Needs attention")).to_contain_text(f"run {failed.id}")
     cluster.finished(cluster.client.retry(failed, latest=True))
-    tab.shows("Nothing is failing, late or stuck now")
+    tab.shows("Nothing is unhandled, late or stuck now")
     tab.page.locator(".figure", has_text="Failed").click()
     expect(tab.page.locator("tbody .name")).to_have_text([f"#{failed.id}"])
     assert "since=" in tab.page.url

@@ -53,6 +53,9 @@ class _IdRange(NamedTuple):
 
 
 _item_total_row = returns(_ItemTotal, total=returns(Total))
+# A database may give a sum as a decimal.
+_sums = dict.fromkeys(("completed", "failed", "cancelled", "duration"), int)
+_item_sum_row = returns(_ItemTotal, total=returns(Total, **_sums))
 
 
 def ends_by(scope: TotalsScope) -> Select[Any]:
@@ -75,7 +78,7 @@ def _pending_since(scope: TotalsScope, terms: Terms) -> Select[Any]:
     return ends_by(scope).where(ITEMS[scope] >= terms.integer("first"))
 
 
-_PENDING = {scope: _item_total_row(partial(_pending_since, scope)) for scope in TotalsScope}
+_PENDING = {scope: _item_sum_row(partial(_pending_since, scope)) for scope in TotalsScope}
 
 
 @_item_total_row
@@ -145,8 +148,8 @@ def totals_by(database: Database, scope: TotalsScope, first: int = 0) -> dict[in
     results = _read_consistently(database, *stored, pending(first=first))
     found: dict[int, Total] = {}
     for row in chain(*results.of_each(_stored), results.of(pending)):
-        earlier = [found[row.item]] if row.item in found else []
-        found[row.item] = combine([*earlier, row.total])
+        earlier = found.get(row.item)
+        found[row.item] = combine([earlier, row.total]) if earlier else row.total
     return found
 
 

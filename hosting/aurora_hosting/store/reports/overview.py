@@ -1,6 +1,6 @@
 """Reads workflows together with the state that follows from their runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,8 +12,8 @@ from aurora_hosting.store.runs.health import shows_health
 from aurora_hosting.store.runs.queues import is_due
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.digests import name_key
-from aurora_hosting.store.sql.rows import Results, returns, select_row
-from aurora_hosting.store.sql.statements import Terms, no_row
+from aurora_hosting.store.sql.rows import Results, RowStatement, returns, select_row
+from aurora_hosting.store.sql.statements import Terms, no_row, statement
 from aurora_hosting.store.workflows.definitions import (
     CURRENT_VERSION,
     WorkflowRecord,
@@ -78,7 +78,15 @@ _state_row = returns(WorkflowState, options=load_options)
 _details_row = returns(_Details, state=_state_row, workflow=workflow_row)
 
 
-def _select_states() -> Select[Any]:
+_HAS_FAILED = runs.c.status == Status.ERROR.value
+_LAST_RUN = {
+    "last_run": runs.c.id,
+    "last_ended_at": runs.c.finished_at,
+    "last_error": case((_HAS_FAILED, runs.c.error)),
+}
+
+
+def _select_states(last_run: Mapping[str, Any] = _LAST_RUN) -> Select[Any]:
     """Return the columns of each workflow's state. `_add_live_runs` fills the NULL ones."""
     of_workflow = schedules.c.workflow_id == workflows.c.id
     next_due = select(func.min(schedules.c.next_due_at + 0)).where(of_workflow)
@@ -90,10 +98,8 @@ def _select_states() -> Select[Any]:
         next_ready_at=null(),
         live_status=null(),
         live_run=null(),
-        last_run=runs.c.id,
-        last_ended_at=runs.c.finished_at,
-        last_error=case((runs.c.status == Status.ERROR.value, runs.c.error)),
         postponed_since=postponed.scalar_subquery(),
+        **last_run,
     )
 
 
@@ -115,6 +121,8 @@ def _select_details(terms: Terms) -> Select[Any]:
 
 
 _states = _state_row(lambda terms: _with_last_run(_select_states()))
+_live_states = _state_row(lambda terms: _select_states(dict.fromkeys(_LAST_RUN, null())))
+_failing = statement(lambda terms: _with_last_run(select(case((_HAS_FAILED, workflows.c.id)))))
 _all_details = _details_row(_select_details)
 _named_details = _details_row(
     lambda terms: _select_details(terms).where(workflows.c.name_key == terms.digest("name_key"))
@@ -177,11 +185,25 @@ def _add_live_runs(
             state.live_status, state.live_run = run.status, run.id
 
 
-def workflow_states(database: Database) -> list[WorkflowState]:
-    results = database.read(_queued(), _waiting(), _on_nodes(), _states())
-    states = results.of(_states)
+def _read_states(database: Database, read: RowStatement[WorkflowState]) -> list[WorkflowState]:
+    results = database.read(_queued(), _waiting(), _on_nodes(), read())
+    states = results.of(read)
     _add_live_runs(states, results, results.of(_waiting))
     return states
+
+
+def workflow_states(database: Database) -> list[WorkflowState]:
+    return _read_states(database, _states)
+
+
+def live_states(database: Database) -> list[WorkflowState]:
+    """Return the states without their last runs. Finding those takes most of the time."""
+    return _read_states(database, _live_states)
+
+
+def failing_workflows(database: Database) -> set[int]:
+    """Return the ids of the workflows whose last run has failed."""
+    return {workflow_id for (workflow_id,) in database.read(_failing())[0] if workflow_id}
 
 
 def overviews(database: Database, name: str | None = None) -> list[Overview]:

@@ -5,7 +5,7 @@ from datetime import date
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ClauseElement, Column, ColumnElement, Select, func, or_, select
+from sqlalchemy import ClauseElement, Column, ColumnElement, Select, Table, func, or_, select
 
 from aurora_hosting.models import Run, Status
 from aurora_hosting.store.reports import counts, day_filter
@@ -20,7 +20,7 @@ from aurora_hosting.store.sql.statements import (
     no_row,
     statement,
 )
-from aurora_schema.tables import ends, failures, runs, titles
+from aurora_schema.tables import ends, failures, runs, titles, versions
 from aurora_schema.tables.failure_tables import IS_UNHANDLED
 
 END = LARGEST_INTEGER  # later than every id and every time
@@ -52,6 +52,7 @@ class _Shape(NamedTuple):
 
     given: frozenset[str]  # the names of the filters
     spellings: int  # of the title
+    is_escaped: bool  # whether a spelling has a character that is special to LIKE
     zones: int  # in which the day is looked for
 
     def without(self, *names: str) -> "_Shape":
@@ -59,10 +60,10 @@ class _Shape(NamedTuple):
         return self._replace(given=self.given.difference(names), spellings=spellings)
 
 
-def _has_text(terms: Terms, lowered: ColumnElement[Any], spellings: int) -> ColumnElement[bool]:
-    # In a subquery, a pattern is lowered once and not for each row.
-    patterns = (select(func.lower(terms.text(f"title{number}"))) for number in range(spellings))
-    return or_(*(lowered.like(pattern.scalar_subquery(), escape="!") for pattern in patterns))
+def _has_text(terms: Terms, lowered: ColumnElement[Any], shape: _Shape) -> ColumnElement[bool]:
+    escape = "!" if shape.is_escaped else None  # PostgreSQL applies ESCAPE again for each row.
+    patterns = (terms.text(f"title{number}") for number in range(shape.spellings))
+    return or_(*(lowered.like(pattern, escape=escape) for pattern in patterns))
 
 
 def _conditions(terms: Terms, shape: _Shape) -> list[ColumnElement[bool]]:
@@ -70,7 +71,7 @@ def _conditions(terms: Terms, shape: _Shape) -> list[ColumnElement[bool]]:
 
     Adding `0` or `""` to a column stops the planner from using that column's index.
     """
-    given, spellings, zones = shape
+    given = shape.given
     conditions: list[ColumnElement[bool]] = []
     if "no_steps" in given:
         conditions.append(runs.c.step.is_(None))
@@ -86,9 +87,9 @@ def _conditions(terms: Terms, shape: _Shape) -> list[ColumnElement[bool]]:
         since, until = terms.integer("since"), terms.integer("until")
         conditions.append((runs.c.finished_at + 0).between(since, until - 1))
     if "day" in given:
-        conditions.append(day_filter.may_be_on_day(terms, zones))
-    if spellings:
-        conditions.append(_has_text(terms, func.lower(runs.c.title), spellings))
+        conditions.append(day_filter.may_be_on_day(terms, shape.zones))
+    if shape.spellings:
+        conditions.append(_has_text(terms, func.lower(runs.c.title), shape))
     return conditions
 
 
@@ -106,27 +107,29 @@ def _search_index(index: str, shape: _Shape) -> Statement:
         # With `=`, the planner would drop the column from ORDER BY and could pick another index.
         return _newest(terms, runs.c.id, column).where(column.in_([value, value]))
 
+    def in_table(terms: Terms, table: Table, is_found: ColumnElement[bool]) -> Select[Any]:
+        """Search a small table that has no steps. A run is read only if a filter needs it."""
+        found = _newest(terms, table.c.run_id).where(is_found)
+        if "workflow" in shape.given:
+            found = found.where(table.c.workflow_id == terms.integer("workflow"))
+        if rest := _conditions(terms, shape.without(index, "workflow", "no_steps")):
+            return found.where(~no_row(runs.c.id == table.c.run_id, *rest))
+        return found
+
     def build(terms: Terms) -> ClauseElement:
         if index == "title":
-            rest = _conditions(terms, shape.without("workflow", "title"))
-            found = _newest(terms, titles.c.run_id).where(
-                _has_text(terms, titles.c.lowered, shape.spellings),
-                ~no_row(runs.c.id == titles.c.run_id, *rest),
-            )
-            if "workflow" in shape.given:
-                return found.where(titles.c.workflow_id == terms.integer("workflow"))
-            return found
+            return in_table(terms, titles, _has_text(terms, titles.c.lowered, shape))
         if index == "unhandled":
-            found = _newest(terms, failures.c.run_id).where(IS_UNHANDLED)
-            if "workflow" in shape.given:
-                found = found.where(failures.c.workflow_id == terms.integer("workflow"))
-            if rest := _conditions(terms, shape.without("workflow", "no_steps")):
-                return found.where(~no_row(runs.c.id == failures.c.run_id, *rest))
-            return found
+            return in_table(terms, failures, IS_UNHANDLED)
         if index == "status":
             found = along(terms, runs.c.status, terms.digest("status"))
             found = found.where(runs.c.status.in_(_UNSUCCESSFUL))
-        elif index == "workflow":
+            if "workflow" in shape.given:
+                # The index has this column. With `+ 0`, PostgreSQL would read each run to check it.
+                workflow = terms.integer("workflow")
+                found = found.where(runs.c.workflow_id.between(workflow, workflow))
+            return found.where(*_conditions(terms, shape.without(index, "workflow")))
+        if index == "workflow":
             found = along(terms, runs.c.workflow_id, terms.integer("workflow"))
         elif index == "node":
             found = along(terms, runs.c.node, terms.text("node")).where(runs.c.finished_at != 0)
@@ -159,13 +162,20 @@ def _search_subset(source: str, shape: _Shape) -> Statement:
     return statement(build)
 
 
-def _patterns(text: str) -> list[str]:
+@statement
+def _lowered(terms: Terms) -> ClauseElement:
+    return select(func.lower(terms.text("text")))
+
+
+def _patterns(database: Database, text: str) -> list[str]:
     """Return LIKE patterns for the text, with its common upper- and lower-case spellings.
 
-    SQLite, and PostgreSQL without a locale, can ignore the case only of ASCII letters.
+    SQLite, and PostgreSQL without a locale, can ignore the case only of ASCII letters. The database
+    lowers the patterns as it lowers the titles. In the search, it would do so again for each row.
     """
     cases = [] if text.isascii() else [text.lower(), text.upper(), text.capitalize(), text.title()]
-    return [containing(spelling) for spelling in dict.fromkeys([text, *cases])]
+    lowered = database.read(*(_lowered(text=containing(one)) for one in {text, *cases}))
+    return sorted({pattern for [(pattern,)] in lowered})
 
 
 def _index_for(search: RunSearch) -> str:
@@ -192,14 +202,27 @@ def _live_columns(search: RunSearch) -> list[str]:
     ]
 
 
+@statement
+def _pipeline_version(terms: Terms) -> ClauseElement:
+    own = versions.c.workflow_id == terms.integer("workflow")
+    return select(versions.c.number).where(own, versions.c.pipeline.is_not(None)).limit(1)
+
+
+def _may_have_steps(database: Database, workflow: int | None) -> bool:
+    """If it has none, a search can stay in its index and need not read each run."""
+    return not workflow or bool(database.read(_pipeline_version(workflow=workflow))[0])
+
+
 def _reads(database: Database, search: RunSearch, count: int) -> list[Query]:
-    patterns = _patterns(search.title) if search.title else []
+    patterns = _patterns(database, search.title) if search.title else []
     day = day_filter.day_filter(database, search.day) if search.day else None
     filters = ("workflow", "status", "node", "is_ready", "day")
     given = frozenset(name for name in filters if getattr(search, name))
-    if not search.node:  # A pipeline is on no node, so the list of a node shows its steps.
+    # A pipeline is on no node, so the list of a node shows its steps.
+    if not search.node and _may_have_steps(database, search.workflow):
         given |= {"no_steps"}
-    shape = _Shape(given, len(patterns), day.zones if day else 0)
+    is_escaped = any("!" in pattern or "\\" in pattern for pattern in patterns)
+    shape = _Shape(given, len(patterns), is_escaped, day.zones if day else 0)
     since, until = search.since or 0, END if search.until is None else search.until
     first, last = 0, END if search.before is None else search.before - 1
     values = {

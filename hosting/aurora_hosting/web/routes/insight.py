@@ -56,6 +56,12 @@ def list_workflows(
     )
 
 
+@router.get("/api/workflow-names")
+def list_workflow_names(client: Pooled) -> list[str]:
+    """List only the names of the workflows, sorted."""
+    return client.insight.workflow_names()
+
+
 @router.get("/api/workflows/{name}/grid")
 def get_step_grid(
     client: Pooled, name: str, days: Annotated[int, Query(ge=1, le=MOST_DAYS)] = 14

@@ -48,6 +48,18 @@ export function choiceFilter(name, label, names = []) {
   };
 }
 
+export function dayFilter(name, label) {
+  return (query, change) => {
+    function onchange({ target }) {
+      // A year that is still being typed, such as 0020, is no day yet.
+      if (target.value ? target.validity.valid : !target.validity.badInput)
+        change({ [name]: target.value });
+    }
+    const props = { type: "date", "aria-label": label, min: "1970-01-01", max: "8999-12-31" };
+    return labelled(label, input({ ...props, value: query[name] ?? "", onchange }));
+  };
+}
+
 /** The field is in the viewer's zone, and the address has the time in UTC. */
 export function timeFilter(name, label) {
   return (query, change) => {

@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { button } from "./controls.js";
 
-const PAGE = 50;
+export const PAGE = 50;
 
 export class Pager {
   #visit;

@@ -4,17 +4,19 @@ import { h } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
 import { can } from "../lib/session.js";
 import { getOfTeam } from "../lib/teams.js";
+import { askToAcknowledge } from "./acknowledging.js";
 import { button, segments } from "./controls.js";
-import { filterBar, textFilter, timeFilter } from "./filters.js";
+import { dayFilter, filterBar, textFilter, timeFilter } from "./filters.js";
 import { empty, loaded } from "./layout.js";
-import { Pager } from "./pager.js";
+import { PAGE, Pager } from "./pager.js";
 import { askToCancelMany } from "./run-actions.js";
 import { runTable } from "./run-table.js";
 import { RUN_STATUSES } from "./status.js";
 
-const STATUS_CHOICES = [["", "All"], ...["Queued", ...RUN_STATUSES].map((each) => [each, each])];
+const STATUS_CHOICES = [["", "All"], ...["Queued", ...RUN_STATUSES, "Unhandled"].map((each) => [each, each])];
 const FILTERS = [
   textFilter("title", "Title", "A part of it"),
+  dayFilter("day", "Day"),
   timeFilter("since", "Ended from"),
   timeFilter("until", "Ended before"),
 ];
@@ -24,12 +26,19 @@ const RECOUNT_MS = 10_000;
 export function runList(visit, { workflow, moreFilters }) {
   const within = workflow && { workflow };
   const load = workflow ? get : getOfTeam; // A link may lead to another team's workflow.
-  const pager = new Pager(visit, (query) => load("runs", { ...query, ...within }));
-  const counted = visit.watch(
-    () => load("runs/count", { ...visit.query, ...within, before: null }),
-    RECOUNT_MS,
-  );
+  let listed; // the latest request for a page
+  const pager = new Pager(visit, (query) => (listed = load("runs", { ...query, ...within })));
+  const counted = visit.watch(countRuns, RECOUNT_MS);
   const chosen = new Set();
+
+  /** A search that has found less than a page has read everything, so it is not repeated. */
+  async function countRuns() {
+    const { length } = await listed;
+    const { before, status, since } = visit.query;
+    const mayHaveDeleted = status && since;
+    if (length <= PAGE && !before && !mayHaveDeleted) return { runs: length };
+    return load("runs/count", { ...visit.query, ...within, before: null });
+  }
 
   function filter(changes) {
     pager.filter(changes);
@@ -45,6 +54,20 @@ export function runList(visit, { workflow, moreFilters }) {
     return `${is_cut && !pager.isWhole ? "More than " : ""}${count(amount, "run")}.${gone}`;
   }
 
+  function showsAllUnhandled() {
+    const { status, node, title, day, since, until, before } = visit.query;
+    return status === "Unhandled" && !(node || title || day || since || until || before);
+  }
+
+  function acknowledgeAll() {
+    if (!showsAllUnhandled() || !(workflow || visit.query.workflow)) return null;
+    const endOf = (run) => Date.parse(run.finished_at);
+    const [newest] = pager.rows.toSorted((one, other) => endOf(other) - endOf(one));
+    const failures = pager.isWhole ? pager.rows.length : counted.data?.runs;
+    if (!newest || !failures || !can("operator", newest.team)) return null;
+    return button("Acknowledge all", () => askToAcknowledge(newest, failures), { class: "push" });
+  }
+
   function rows() {
     const mayCancel = pager.rows.some((run) => can("operator", run.team));
     if (pager.rows.length)
@@ -56,6 +79,7 @@ export function runList(visit, { workflow, moreFilters }) {
         "A run appears here when a workflow is due, triggered or started.",
       );
     }
+    if (showsAllUnhandled()) return empty("runs", "No failure is unhandled");
     return empty("search", "No run matches");
   }
 
@@ -76,6 +100,7 @@ export function runList(visit, { workflow, moreFilters }) {
             class: "push",
             icon: "stop",
           }),
+        acknowledgeAll(),
         filterBar(visit, filter, ...(moreFilters?.() ?? []), ...FILTERS),
       ),
       loaded(pager.live, rows),

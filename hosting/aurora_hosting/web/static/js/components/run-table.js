@@ -24,7 +24,7 @@ export function runTable(runs, { hasWorkflow, chosen }) {
     },
     { title: "Details", class: "wide widest", cell: details },
     { title: "Node", class: "text", cell: (run) => run.node },
-    { title: "Day", class: hasWorkflow ? "tight extra muted" : "tight", cell: (run) => run.day },
+    { title: "Day", class: "tight", cell: (run) => run.day },
     { title: "Attempt", class: "right extra", cell: (run) => run.attempt },
     { title: "Started", class: "right", cell: (run) => when(run.started_at) },
     { title: "Took", class: "right", cell: elapsed },

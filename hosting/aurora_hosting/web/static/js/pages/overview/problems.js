@@ -1,15 +1,17 @@
-// What is failing, late or stuck, and why.
+// What is unhandled, late or stuck, and why.
 import { h } from "../../lib/dom.js";
 import { count, number } from "../../lib/format.js";
 import { links } from "../../lib/router.js";
-import { button } from "../../components/controls.js";
+import { can } from "../../lib/session.js";
+import { askToAcknowledge } from "../../components/acknowledging.js";
+import { button, rowButton } from "../../components/controls.js";
 import { card, notice, prose, when } from "../../components/layout.js";
 
 const FOLDED = 5;
 const KINDS = {
   stuck: "Stuck",
   late: "Late",
-  failing: "Failing",
+  failing: "Unhandled",
   trigger: "Trigger",
   lost_node: "Node",
 };
@@ -35,31 +37,45 @@ export function problemsCard() {
           }),
         ),
     ];
-    return card("Needs attention", body, h("span.muted", number(total)));
+    return card("Needs attention", body, [
+      overview.unhandled > 0 &&
+        h("a.link", { href: unhandledRuns() }, count(overview.unhandled, "unhandled failure")),
+      h("span.muted", number(total)),
+    ]);
   };
 }
 
 function allClear({ failed, start }) {
   if (!failed)
-    return notice("good", [h("strong", "All is well."), " Nothing is failing, late or stuck."]);
+    return notice("good", [h("strong", "All is well."), " Nothing is unhandled, late or stuck."]);
   const href = links.runs({ status: "Error", since: start });
   return notice("idle", [
-    "Nothing is failing, late or stuck now. ",
+    "Nothing is unhandled, late or stuck now. ",
     h("a.link", { href }, `${count(failed, "run")} failed in the last 24 hours.`),
   ]);
 }
 
-function item({ kind, severity, summary, reason, since, workflow, run_id }) {
-  const href = run_id
-    ? links.run(run_id)
-    : workflow
-      ? links.workflow(workflow)
-      : links.page("nodes");
+const unhandledRuns = (workflow) => links.runs({ status: "Unhandled", workflow });
+
+function placeOf({ workflow, run_id, unhandled }) {
+  if (unhandled > 1) return unhandledRuns(workflow);
+  if (run_id) return links.run(run_id);
+  return workflow ? links.workflow(workflow) : links.page("nodes");
+}
+
+function item(problem) {
+  const { kind, severity, summary, reason, since, workflow, run_id, team, unhandled } = problem;
+  const href = placeOf(problem);
+  const acknowledge = () => askToAcknowledge({ id: run_id, workflow }, unhandled);
   const tone = severity === "critical" || kind === "failing" ? "bad" : "warn";
   return h(
     "li",
+    unhandled > 0 ? { key: workflow } : {}, // The focus stays with its workflow when rows move.
     h(".kind", h("span.badge", { class: tone }, KINDS[kind] ?? "Cluster")),
     h(".grow", h("a.name", { href }, prose(summary)), reason && h("p.muted", prose(reason))),
     h("span.muted.push", when(since)),
+    unhandled > 0 &&
+      can("operator", team) &&
+      rowButton("Acknowledge", `the failures of ${workflow}`, acknowledge),
   );
 }

@@ -2,6 +2,7 @@ import { h } from "../../lib/dom.js";
 import { elapsed } from "../../lib/format.js";
 import { links } from "../../lib/router.js";
 import { can } from "../../lib/session.js";
+import { askToAcknowledge } from "../../components/acknowledging.js";
 import { openContinue } from "../../components/continue-form.js";
 import { button } from "../../components/controls.js";
 import { card, facts, loaded, notice, pageHead, prose, when } from "../../components/layout.js";
@@ -29,6 +30,9 @@ export function runPage(visit, id) {
           notice("busy", ["This run was retried: ", runLinks(run.retried_by), "."]),
         run.continued_by &&
           notice("busy", ["This run was continued by ", runLink(run.continued_by), "."]),
+        run.unhandled &&
+          notice("warn", "This run is on the overview until it is retried, continued or acknowledged."),
+        run.acknowledgement && acknowledged(run.acknowledgement),
         approvalNotices(run),
         signalNotices(run),
         pipeline && [error, pipeline.above],
@@ -47,6 +51,13 @@ export function runPage(visit, id) {
         ),
       ];
     });
+}
+
+function acknowledged({ by, at, note }) {
+  return notice("idle", [
+    h("p", h("strong", `Acknowledged by ${by}, `), when(at, "exact")),
+    h("p", note),
+  ]);
 }
 
 function head({ run, tasks }) {
@@ -76,8 +87,9 @@ function repairs(run, tasks) {
   if (run.step) return null;
   const hasParts = run.steps.length > 0 || tasks.length > 0;
   const canContinue = run.status !== "Completed" && !run.continued_by;
-  const needsRepair = run.status === "Error" && !run.retried_by.length && !run.continued_by;
+  const needsRepair = run.unhandled;
   return [
+    run.unhandled && button("Acknowledge", () => askToAcknowledge(run)),
     button("Retry", () => openRetry(run), {
       icon: "retry",
       class: needsRepair && !hasParts && "primary",
