@@ -33,8 +33,7 @@ def fail(store, node, name="job", **start):
     return play(store, node, name, Status.ERROR, **start).id
 
 
-def test_any_history_leaves_what_a_plain_list_leaves(store, node, monkeypatch):
-    monkeypatch.setattr(unhandled, "BATCH", 2)
+def test_any_history_leaves_what_a_plain_list_leaves(store, node):
     client, dice = store.client, random.Random(21)
     left = {"a": [], "b": []}  # in the order in which they failed
     for name in left:
@@ -60,7 +59,7 @@ def test_any_history_leaves_what_a_plain_list_leaves(store, node, monkeypatch):
             result = client.acknowledge(own[at], "seen", and_earlier=move == "A")
             own[:] = [run for run in own if run not in chosen]
             assert (result.runs, result.unhandled) == (len(chosen), len(own))
-            move += "+" * (len(chosen) > unhandled.BATCH)
+            move += "+" * (len(chosen) > 1)
         else:
             continue
         done.add(move)

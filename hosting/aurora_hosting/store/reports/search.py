@@ -278,7 +278,7 @@ def newest_runs(
         page = history.runs_by_id(database, ids, brief=brief)
         # A run may have changed its status since the search, or be of another day.
         found += (run for run in page if any(_still_matches(run, one) for one in searches))
-        if len(ids) < count or len(found) >= count:
+        if len(ids) < count or len(found) >= count or not searches[0].day:
             break
         searches = [one._replace(before=ids[-1]) for one in searches]
     return sorted(found, key=lambda run: -run.id)[:count]

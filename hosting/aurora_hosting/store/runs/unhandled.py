@@ -21,8 +21,6 @@ from aurora_schema.tables import failures, pipeline_steps, runs
 from aurora_schema.tables.run_tables import IS_NO_STEP
 from aurora_schema.values import StepState
 
-BATCH = 1000  # SQL Server would lock the whole table for a statement with many more rows.
-
 # The runs whose failures count. A pipeline answers for its steps, and for the runs that they await.
 _COUNTS = IS_NO_STEP & no_row(
     pipeline_steps.c.child_id == runs.c.id, pipeline_steps.c.status == StepState.OPEN.value
@@ -96,7 +94,6 @@ def pass_to_parent(child: int) -> Query:
 
 
 def acknowledge(database: Database, run_ids: Sequence[int], actor: str, note: str) -> None:
-    """Acknowledge all these runs or none. Raises ConflictError if someone else was first."""
+    """Raises ConflictError if someone else has meanwhile handled all of these runs."""
     rows = [(run_id,) for run_id in sorted(run_ids)]
-    batches = (rows[at : at + BATCH] for at in range(0, len(rows), BATCH))
-    database.write([_acknowledge(rows=batch, actor=actor, note=note) for batch in batches])
+    database.write([_acknowledge(rows=rows, actor=actor, note=note)])

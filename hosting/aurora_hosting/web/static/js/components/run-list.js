@@ -13,7 +13,10 @@ import { askToCancelMany } from "./run-actions.js";
 import { runTable } from "./run-table.js";
 import { RUN_STATUSES } from "./status.js";
 
-const STATUS_CHOICES = [["", "All"], ...["Queued", ...RUN_STATUSES, "Unhandled"].map((each) => [each, each])];
+const STATUS_CHOICES = [
+  ["", "All"],
+  ...["Queued", ...RUN_STATUSES, "Unhandled"].map((each) => [each, each]),
+];
 const FILTERS = [
   textFilter("title", "Title", "A part of it"),
   dayFilter("day", "Day"),

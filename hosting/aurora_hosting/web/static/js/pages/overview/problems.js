@@ -11,7 +11,7 @@ const FOLDED = 5;
 const KINDS = {
   stuck: "Stuck",
   late: "Late",
-  failing: "Unhandled",
+  failing: "Failed",
   trigger: "Trigger",
   lost_node: "Node",
 };
@@ -27,21 +27,19 @@ export function problemsCard() {
       -(overview.problem_counts.paused ?? 0),
     );
     const more = total > problems.length ? `Show the first ${problems.length}` : "Show all";
+    const tools = [
+      problems.length > FOLDED &&
+        button(isUnfolded ? "Show fewer" : more, () => (isUnfolded = !isUnfolded), {
+          class: "small",
+        }),
+      overview.unhandled > 1 &&
+        h("a.link.push", { href: unhandledRuns() }, count(overview.unhandled, "unhandled failure")),
+    ];
     const body = [
       h("ul.list.troubles", problems.slice(0, isUnfolded ? Infinity : FOLDED).map(item)),
-      problems.length > FOLDED &&
-        h(
-          "footer",
-          button(isUnfolded ? "Show fewer" : more, () => (isUnfolded = !isUnfolded), {
-            class: "small",
-          }),
-        ),
+      tools.some(Boolean) && h("footer.row", tools),
     ];
-    return card("Needs attention", body, [
-      overview.unhandled > 0 &&
-        h("a.link", { href: unhandledRuns() }, count(overview.unhandled, "unhandled failure")),
-      h("span.muted", number(total)),
-    ]);
+    return card("Needs attention", body, h("span.muted", number(total)));
   };
 }
 

@@ -31,7 +31,10 @@ export function runPage(visit, id) {
         run.continued_by &&
           notice("busy", ["This run was continued by ", runLink(run.continued_by), "."]),
         run.unhandled &&
-          notice("warn", "This run is on the overview until it is retried, continued or acknowledged."),
+          notice(
+            "warn",
+            "This run is on the overview until it is retried, continued or acknowledged.",
+          ),
         run.acknowledgement && acknowledged(run.acknowledgement),
         approvalNotices(run),
         signalNotices(run),
