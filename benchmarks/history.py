@@ -28,6 +28,7 @@ from aurora_schema import tables
 from tests.rigs.cluster import Place
 
 TEAMS = ("sales", "finance", "hr", "shop", "warehouse", "support", "web", "data")
+SMALL_TEAM = "legal"  # It has one quiet workflow.
 JOBS = ("import", "export", "report", "sync", "backup", "cleanup", "check")
 NODES = [f"node-{number}" for number in range(1, 9)]
 BUSY = 20  # workflows that have 60% of the runs. Every third one of them gives its runs titles.
@@ -69,6 +70,7 @@ def _write(database, build, **values):
 def _options(number):
     tags = [TEAMS[number % len(TEAMS)]] if number % 5 == 0 else []
     common = {"timezone": "Europe/Berlin", "tags": tags, "retries": number % 4}
+    common["team"] = SMALL_TEAM if number == 150 else TEAMS[number % len(TEAMS)]
     if number < BUSY or number % 4 == 0:
         return Options(**common)
     cron = f"{number % 60} {number % 24} * * {'MON-FRI' if number % 3 else '*'}"
@@ -81,14 +83,20 @@ def _copy_workflow(database, first, count, now):
 
     def copies(terms):
         given = terms.rows(
-            n=Kind.INTEGER, name=Kind.DIGEST, name_key=Kind.DIGEST, options=Kind.TEXT
+            n=Kind.INTEGER,
+            name=Kind.DIGEST,
+            name_key=Kind.DIGEST,
+            options=Kind.TEXT,
+            team=Kind.DIGEST,
         )
         names = [name for name in workflows.c.keys() if name != "id"]  # noqa: SIM118
         source = select(*(given.c.get(name, workflows.c[name]) for name in names))
         source = source.where(workflows.c.id == first, given.c.n > 0).order_by(given.c.n)
         return insert(workflows).from_select(names, source)
 
-    rows = [(n, name_of(n), name_key(name_of(n)), one.to_json()) for n, one in options.items()]
+    rows = [
+        (n, name_of(n), name_key(name_of(n)), one.to_json(), one.team) for n, one in options.items()
+    ]
     _write(database, copies, rows=rows)
     own = {"workflow_id": workflows.c.id, "options": workflows.c.options}
     is_copy = workflows.c.id > first

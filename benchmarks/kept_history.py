@@ -1,6 +1,7 @@
 """Seeds a large history once, and gives each measurement a copy of it."""
 
 import hashlib
+import inspect
 import shutil
 import sys
 from contextlib import contextmanager
@@ -38,10 +39,11 @@ def seeded(kind, size, scratch, keep=None):
 
 
 def _fingerprint():
-    """Changes with the schema, which makes the kept databases useless."""
+    """Changes with the schema and the way of seeding, which makes the kept databases useless."""
     tables = metadata.tables.values()
     parts = [*map(CreateTable, tables), *(CreateIndex(i) for one in tables for i in one.indexes)]
-    return hashlib.sha256("".join(sorted(map(str, parts))).encode()).hexdigest()[:8]
+    text = "".join([*sorted(map(str, parts)), inspect.getsource(history)])
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 @contextmanager

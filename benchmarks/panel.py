@@ -28,7 +28,7 @@ from aurora_hosting.store.runs import assigning, attempts
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.dialects.base import Address
 from aurora_hosting.store.sql.digests import fresh_key
-from benchmarks.history import NODES, TEAMS, name_of
+from benchmarks.history import NODES, SMALL_TEAM, TEAMS, name_of
 from benchmarks.kept_history import KINDS, seeded
 from tests.rigs.postgres import free_port
 from tests.rigs.waiting import until
@@ -50,11 +50,13 @@ class Page(NamedTuple):
 def pages(busy, quiet, entry, run, day="2027-03-31"):
     """What a browser asks on opening each page. `run` has ended, in one attempt and with no log."""
 
-    def listing(route):
+    def listing(route, team=None):
+        if team:
+            route += f"{'&' if '?' in route else '?'}team={team}"
         paths = [f"/api/{route}{'&' if '?' in route else '?'}limit=51"]
         if not route.startswith("runs"):
             return Page(route, paths)
-        choices = ["/api/workflow-names", "/api/nodes"]  # for the filters, and asked once
+        choices = [f"/api/workflow-names{f'?team={team}' * bool(team)}", "/api/nodes"]  # asked once
         return Page(route, choices + paths, count=f"/api/{route.replace('runs', 'runs/count', 1)}")
 
     workflow, timeline = f"workflows/{busy}", "/api/timeline?hours=24"
@@ -82,6 +84,9 @@ def pages(busy, quiet, entry, run, day="2027-03-31"):
             f"runs?workflow={quiet}&status=Unhandled"
         ),
         "Runs of a day": listing(f"runs?day={day}"),
+        "Runs of a team": listing("runs", TEAMS[3]),
+        "Runs of a team that failed": listing("runs?status=Error", TEAMS[3]),
+        "Runs of a small team": listing("runs", SMALL_TEAM),
         "Runs on a node": listing(f"runs?node={NODES[2]}"),
         "Runs on a node that has none": listing("runs?node=new"),
         "Runs by a common title": listing("runs?title=order+9"),

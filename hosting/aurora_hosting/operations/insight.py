@@ -176,7 +176,7 @@ class Insight:
         # The totals are read first, so a run that ends meanwhile is never counted as deleted.
         if first.status and first.since and not (workflow or node or title or until or day):
             counted = ended_since(self._database, first.status, first.since)
-        found = len(search.newest_ids(self._database, searches, MOST_COUNTED + 1))
+        found = search.count_runs(self._database, searches, MOST_COUNTED + 1)
         if found > MOST_COUNTED:
             return RunCount(MOST_COUNTED, True, 0)
         return RunCount(found, False, max(counted - found, 0))

@@ -14,10 +14,11 @@ from aurora_hosting.store.retention.failures import MOST_KEPT
 from aurora_hosting.store.runs import assigning, inbox, unhandled
 from aurora_hosting.store.runs.endings import ending_queries
 from aurora_hosting.store.runs.starts import Start
+from aurora_hosting.store.tasks import effects
 from aurora_schema.migrations.second_release import failures as migration
 from benchmarks.seeding import editing
 from tests.store.reports.test_insight import ending, play, sql
-from tests.store.retention.test_pruning import kept, prune, sizes
+from tests.store.retention.test_pruning import kept, prune, sizes, step_of
 
 
 def listed(store, name=None, **filters):
@@ -131,6 +132,23 @@ def test_work_that_never_began_counts_unless_a_person_cancelled_it(store):
         f"refused failed in run {late.id + 1}.",
         f"late never started run {late.id}.",
     ]
+
+
+def test_a_parent_handles_a_child_when_it_starts_it_again_or_gets_its_error(store, node):
+    for name in ("parent", "child"):
+        store.publish(name)
+    parent = store.begin(store.client.start("parent"), node)
+    stranger, child = fail(store, node, "child"), None
+    for key in "ab":
+        start = Start(key, "{}", parent_id=parent.id, retry_of=child)
+        workflow = find_workflow(store.database, "child")
+        effects.start_child(store.database, node, step_of(parent, key, "start"), workflow, start)
+        held = store.begin(store.client.runs("child")[0], node)
+        store.end(node, ending(held, Status.ERROR))
+        assert listed(store) == [stranger, child := held.id]
+    # A run can wait for any other run, but it answers only for children.
+    store.database.write([unhandled.pass_to_parent(run) for run in (stranger, child)])
+    assert listed(store) == [stranger]
 
 
 def test_a_success_writes_nothing_to_the_failures(store, node):

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, func, literal, select
+from sqlalchemy import ColumnElement, Select, func, literal, select
 
 from aurora_hosting.access.scope import current_scope
 from aurora_hosting.models import Status
@@ -81,11 +81,26 @@ def _pending_since(scope: TotalsScope, terms: Terms) -> Select[Any]:
 _PENDING = {scope: _item_sum_row(partial(_pending_since, scope)) for scope in TotalsScope}
 
 
+def _is_wanted(terms: Terms) -> ColumnElement[bool]:
+    return (totals.c.scope == terms.digest("scope")) & (totals.c.item >= terms.integer("first"))
+
+
 @_item_total_row
 def _stored(terms: Terms) -> Select[Any]:
-    return select_row(_ItemTotal, totals, total=select_row(Total, totals)).where(
-        totals.c.scope == terms.digest("scope"), totals.c.item >= terms.integer("first")
+    return select_row(_ItemTotal, totals, total=select_row(Total, totals)).where(_is_wanted(terms))
+
+
+@_item_sum_row
+def _stored_by_hour(terms: Terms) -> Select[Any]:
+    total = select_row(
+        Total,
+        **{name: func.sum(totals.c[name]) for name in _sums},
+        first_run=func.min(totals.c.first_run),
+        last_run=func.max(totals.c.last_run),
+        recent=literal(""),
     )
+    found = select_row(_ItemTotal, item=func.min(totals.c.item), total=total)
+    return found.where(_is_wanted(terms)).group_by(totals.c.item - totals.c.item % HOUR)
 
 
 @returns(_RecentLetters)
@@ -136,7 +151,8 @@ def _read_consistently(database: Database, *reads: Query) -> Results:
 def totals_by(database: Database, scope: TotalsScope, first: int = 0) -> dict[int, Total]:
     """Return the total of each item of the scope, from the item `first` on.
 
-    Minutes and bands count only the runs of the teams that the caller sees.
+    Minutes and bands count only the runs of the teams that the caller sees. A minute may
+    also hold the totals of the later minutes of its hour, because no caller needs them apart.
     """
     pending, teams = _PENDING[scope], current_scope().teams
     names = (
@@ -144,10 +160,11 @@ def totals_by(database: Database, scope: TotalsScope, first: int = 0) -> dict[in
         if teams is not None and scope in BY_TEAM
         else [scope]
     )
-    stored = (_stored(scope=name, first=first) for name in names)
+    read = _stored_by_hour if scope == TotalsScope.MINUTE else _stored
+    stored = (read(scope=name, first=first) for name in names)
     results = _read_consistently(database, *stored, pending(first=first))
     found: dict[int, Total] = {}
-    for row in chain(*results.of_each(_stored), results.of(pending)):
+    for row in chain(*results.of_each(read), results.of(pending)):
         earlier = found.get(row.item)
         found[row.item] = combine([earlier, row.total]) if earlier else row.total
     return found

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from datetime import date
 from functools import cache
+from heapq import nlargest
+from itertools import chain
 from typing import Any, NamedTuple
 
-from sqlalchemy import ClauseElement, Column, ColumnElement, Select, Table, func, or_, select
+from sqlalchemy import ClauseElement, ColumnElement, FromClause, Select, case, func, or_, select
 
+from aurora_hosting.access.scope import all_teams, current_scope
 from aurora_hosting.models import Run, Status
 from aurora_hosting.store.reports import counts, day_filter
 from aurora_hosting.store.runs import history
@@ -14,16 +17,18 @@ from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.digests import containing
 from aurora_hosting.store.sql.statements import (
     LARGEST_INTEGER,
+    Kind,
     Query,
     Statement,
     Terms,
     no_row,
     statement,
 )
-from aurora_schema.tables import ends, failures, runs, titles, versions
+from aurora_schema.tables import ends, failures, runs, titles, versions, workflows
 from aurora_schema.tables.failure_tables import IS_UNHANDLED
 
 END = LARGEST_INTEGER  # later than every id and every time
+FEW_RUNS = 3000  # If the caller's teams have no more runs than this, they are all read and sorted.
 
 _LIVE_INDEXES = {
     Status.WAITING: "wake_at",
@@ -66,6 +71,16 @@ def _has_text(terms: Terms, lowered: ColumnElement[Any], shape: _Shape) -> Colum
     return or_(*(lowered.like(pattern, escape=escape) for pattern in patterns))
 
 
+def _team_workflows(terms: Terms) -> Select[Any]:
+    return select(workflows.c.id).where(workflows.c.team.in_(select(terms.rows(team=Kind.DIGEST))))
+
+
+def _is_of_teams(terms: Terms, table: FromClause) -> ColumnElement[bool]:
+    """A search passes too many rows for the usual lookup of each row's team."""
+    # Inside CASE, a planner reads the workflows once, and keeps the index of the search.
+    return case((table.c.workflow_id.in_(_team_workflows(terms)), 1), else_=0) != 0
+
+
 def _conditions(terms: Terms, shape: _Shape) -> list[ColumnElement[bool]]:
     """Return the conditions for the given filters.
 
@@ -73,6 +88,8 @@ def _conditions(terms: Terms, shape: _Shape) -> list[ColumnElement[bool]]:
     """
     given = shape.given
     conditions: list[ColumnElement[bool]] = []
+    if "teams" in given:
+        conditions.append(_is_of_teams(terms, runs))
     if "no_steps" in given:
         conditions.append(runs.c.step.is_(None))
     if "workflow" in given:
@@ -93,7 +110,7 @@ def _conditions(terms: Terms, shape: _Shape) -> list[ColumnElement[bool]]:
     return conditions
 
 
-def _newest(terms: Terms, run_id: ColumnElement[Any], *leading: Column[Any]) -> Select[Any]:
+def _newest(terms: Terms, run_id: ColumnElement[Any], *leading: ColumnElement[Any]) -> Select[Any]:
     found = select(run_id).where(run_id.between(terms.integer("first"), terms.integer("last")))
     order = (column.desc() for column in (*leading, run_id))
     return found.order_by(*order).limit(terms.integer("count"))
@@ -103,36 +120,38 @@ def _newest(terms: Terms, run_id: ColumnElement[Any], *leading: Column[Any]) -> 
 def _search_index(index: str, shape: _Shape) -> Statement:
     """Return a statement that finds the newest matching runs through an index sorted by id."""
 
-    def along(terms: Terms, column: Column[Any], value: ColumnElement[Any]) -> Select[Any]:
+    def along(terms: Terms, table: FromClause, name: str, value: ColumnElement[Any]) -> Select[Any]:
         # With `=`, the planner would drop the column from ORDER BY and could pick another index.
-        return _newest(terms, runs.c.id, column).where(column.in_([value, value]))
+        return _newest(terms, table.c.id, table.c[name]).where(table.c[name].in_([value, value]))
 
-    def in_table(terms: Terms, table: Table, is_found: ColumnElement[bool]) -> Select[Any]:
-        """Search a small table that has no steps. A run is read only if a filter needs it."""
-        found = _newest(terms, table.c.run_id).where(is_found)
+    def narrowed(terms: Terms, found: Select[Any], table: FromClause, *known: str) -> Select[Any]:
+        """Check workflow and team in the index. A run is read only if another filter needs it."""
+        [run_id] = found.selected_columns
         if "workflow" in shape.given:
-            found = found.where(table.c.workflow_id == terms.integer("workflow"))
-        if rest := _conditions(terms, shape.without(index, "workflow", "no_steps")):
-            return found.where(~no_row(runs.c.id == table.c.run_id, *rest))
-        return found
+            workflow = terms.integer("workflow")  # With `=`, a planner could pick another index.
+            found = found.where(table.c.workflow_id.between(workflow, workflow))
+        if "teams" in shape.given:
+            found = found.where(_is_of_teams(terms, table))
+        if not (rest := _conditions(terms, shape.without(index, "workflow", "teams", *known))):
+            return found
+        return found.where(*rest if table is runs else [~no_row(runs.c.id == run_id, *rest)])
 
     def build(terms: Terms) -> ClauseElement:
         if index == "title":
-            return in_table(terms, titles, _has_text(terms, titles.c.lowered, shape))
+            found = _newest(terms, titles.c.run_id).where(_has_text(terms, titles.c.lowered, shape))
+            return narrowed(terms, found, titles, "no_steps")
         if index == "unhandled":
-            return in_table(terms, failures, IS_UNHANDLED)
+            found = _newest(terms, failures.c.run_id).where(IS_UNHANDLED)
+            return narrowed(terms, found, failures, "no_steps")
         if index == "status":
-            found = along(terms, runs.c.status, terms.digest("status"))
-            found = found.where(runs.c.status.in_(_UNSUCCESSFUL))
-            if "workflow" in shape.given:
-                # The index has this column. With `+ 0`, PostgreSQL would read each run to check it.
-                workflow = terms.integer("workflow")
-                found = found.where(runs.c.workflow_id.between(workflow, workflow))
-            return found.where(*_conditions(terms, shape.without(index, "workflow")))
+            # With the alias, PostgreSQL reads no run of another team.
+            table = runs.alias("indexed") if "teams" in shape.given else runs
+            found = along(terms, table, "status", terms.digest("status"))
+            return narrowed(terms, found.where(table.c.status.in_(_UNSUCCESSFUL)), table)
         if index == "workflow":
-            found = along(terms, runs.c.workflow_id, terms.integer("workflow"))
+            found = along(terms, runs, "workflow_id", terms.integer("workflow"))
         elif index == "node":
-            found = along(terms, runs.c.node, terms.text("node")).where(runs.c.finished_at != 0)
+            found = along(terms, runs, "node", terms.text("node")).where(runs.c.finished_at != 0)
         else:
             found = _newest(terms, runs.c.id)
         return found.where(*_conditions(terms, shape.without(index)))
@@ -158,6 +177,22 @@ def _search_subset(source: str, shape: _Shape) -> Statement:
             found = _newest(terms, runs.c.id + 0).where(runs.c.finished_at != 0, is_in_part(terms))
             return found.where(*conditions)
         return _newest(terms, runs.c.id + 0).where(runs.c[source].is_not(None), *conditions)
+
+    return statement(build)
+
+
+@cache
+def _search_teams(shape: _Shape, count: int) -> Statement:
+    """Return a statement that finds runs through the workflows of the teams, in no order."""
+
+    def build(terms: Terms) -> ClauseElement:
+        own = _team_workflows(terms).subquery("own")
+        found = select(runs.c.id).where(
+            runs.c.workflow_id == own.c.id + 0,
+            (runs.c.id + 0).between(terms.integer("first"), terms.integer("last")),
+            *_conditions(terms, shape.without("teams")),
+        )
+        return found.limit(count)  # Without ORDER BY, SQLAlchemy needs a literal on SQL Server.
 
     return statement(build)
 
@@ -213,7 +248,7 @@ def _may_have_steps(database: Database, workflow: int | None) -> bool:
     return not workflow or bool(database.read(_pipeline_version(workflow=workflow))[0])
 
 
-def _reads(database: Database, search: RunSearch, count: int) -> list[Query]:
+def _reads(database: Database, search: RunSearch, count: int, *, in_order: bool) -> list[Query]:
     patterns = _patterns(database, search.title) if search.title else []
     day = day_filter.day_filter(database, search.day) if search.day else None
     filters = ("workflow", "status", "node", "is_ready", "day")
@@ -221,6 +256,8 @@ def _reads(database: Database, search: RunSearch, count: int) -> list[Query]:
     # A pipeline is on no node, so the list of a node shows its steps.
     if not search.node and _may_have_steps(database, search.workflow):
         given |= {"no_steps"}
+    if (teams := current_scope().teams) is not None:
+        given |= {"teams"}
     is_escaped = any("!" in pattern or "\\" in pattern for pattern in patterns)
     shape = _Shape(given, len(patterns), is_escaped, day.zones if day else 0)
     since, until = search.since or 0, END if search.until is None else search.until
@@ -232,6 +269,7 @@ def _reads(database: Database, search: RunSearch, count: int) -> list[Query]:
         "since": since,
         "until": until,
         "count": count,
+        "rows": [(team,) for team in sorted(teams or ())],
     }
     index, has_window = _index_for(search), (since, until) != (0, END)
     wants_ended = search.status not in _LIVE_INDEXES
@@ -252,6 +290,12 @@ def _reads(database: Database, search: RunSearch, count: int) -> list[Query]:
         shape = shape._replace(given=given | {"window"})
     if day:
         first, last = max(first, day.ids.start), min(last, day.ids.stop - 1)
+    if index == "id" and teams is not None and not (day or has_window):
+        # To find the runs of a small team by id, a search would pass those of all other teams.
+        most = max(count, FEW_RUNS)
+        unordered = _search_teams(shape, most)(**values, first=first, last=last)
+        if not in_order or len(_ids(database, [unordered])) < most:
+            return [*reads, unordered]
     if day and day.is_scattered and index != "unhandled":
         statements = [_search_subset(part, shape) for part in day_filter.INDEXED]
     else:
@@ -260,14 +304,28 @@ def _reads(database: Database, search: RunSearch, count: int) -> list[Query]:
     return [*reads, *(read(**values, first=first, last=last) for read in statements)]
 
 
-def newest_ids(database: Database, searches: Sequence[RunSearch], count: int) -> list[int]:
-    """Return the `count` highest ids of the runs that match any of the searches.
+def _ids(database: Database, reads: Sequence[Query]) -> set[int]:
+    with all_teams():  # Each of these statements has its own limit to the caller's teams.
+        return {run_id for rows in (database.read(*reads) if reads else ()) for (run_id,) in rows}
+
+
+def _matching(
+    database: Database, searches: Sequence[RunSearch], count: int, *, in_order: bool
+) -> set[int]:
+    """Return the ids of at least `count` runs that match any of the searches, or else of all.
 
     A search by day also finds runs of the days next to it, if no workflow has their zone any more.
     """
-    reads = [read for search in searches for read in _reads(database, search, count)]
-    ids = {run_id for rows in (database.read(*reads) if reads else ()) for (run_id,) in rows}
-    return sorted(ids, reverse=True)[:count]
+    reads = (_reads(database, search, count, in_order=in_order) for search in searches)
+    return _ids(database, list(chain.from_iterable(reads)))
+
+
+def newest_ids(database: Database, searches: Sequence[RunSearch], count: int) -> list[int]:
+    return nlargest(count, _matching(database, searches, count, in_order=True))
+
+
+def count_runs(database: Database, searches: Sequence[RunSearch], most: int) -> int:
+    return min(len(_matching(database, searches, most, in_order=False)), most)
 
 
 def newest_runs(
