@@ -145,7 +145,8 @@ def test_a_parent_handles_a_child_when_it_starts_it_again_or_gets_its_error(stor
         effects.start_child(store.database, node, step_of(parent, key, "start"), workflow, start)
         held = store.begin(store.client.runs("child")[0], node)
         store.end(node, ending(held, Status.ERROR))
-        assert listed(store) == [stranger, child := held.id]
+        child = held.id
+        assert listed(store) == [stranger, child]
     # A run can wait for any other run, but it answers only for children.
     store.database.write([unhandled.pass_to_parent(run) for run in (stranger, child)])
     assert listed(store) == [stranger]
