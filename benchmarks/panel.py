@@ -18,6 +18,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 import httpx
 
@@ -47,17 +48,21 @@ class Page(NamedTuple):
     count: str | None = None  # asked only if the last of `paths` finds more than a page
 
 
+def _with_query(path, **query):
+    return f"{path}{'&' if '?' in path else '?'}{urlencode(query)}" if query else path
+
+
 def pages(busy, quiet, entry, run, day="2027-03-31"):
     """What a browser asks on opening each page. `run` has ended, in one attempt and with no log."""
 
     def listing(route, team=None):
-        if team:
-            route += f"{'&' if '?' in route else '?'}team={team}"
-        paths = [f"/api/{route}{'&' if '?' in route else '?'}limit=51"]
+        own = {"team": team} if team else {}
+        paths = [_with_query(f"/api/{route}", limit=PAGE + 1, **own)]
         if not route.startswith("runs"):
-            return Page(route, paths)
-        choices = [f"/api/workflow-names{f'?team={team}' * bool(team)}", "/api/nodes"]  # asked once
-        return Page(route, choices + paths, count=f"/api/{route.replace('runs', 'runs/count', 1)}")
+            return Page(_with_query(route, **own), paths)
+        choices = [_with_query("/api/workflow-names", **own), "/api/nodes"]  # asked only once
+        count = _with_query(f"/api/{route.replace('runs', 'runs/count', 1)}", **own)
+        return Page(_with_query(route, **own), choices + paths, count=count)
 
     workflow, timeline = f"workflows/{busy}", "/api/timeline?hours=24"
     activity = [f"/api/{workflow}{rest}" for rest in ("", "/skips?limit=5", "/triggers")]
