@@ -28,6 +28,7 @@ from aurora_schema import tables
 from tests.rigs.cluster import Place
 
 TEAMS = ("sales", "finance", "hr", "shop", "warehouse", "support", "web", "data")
+SMALL_TEAM = "legal"  # It has one quiet workflow.
 JOBS = ("import", "export", "report", "sync", "backup", "cleanup", "check")
 NODES = [f"node-{number}" for number in range(1, 9)]
 BUSY = 20  # workflows that have 60% of the runs. Every third one of them gives its runs titles.
@@ -40,7 +41,10 @@ def name_of(number):
 
 
 def seed(place, workflows=2000, runs=1_000_000, days=365):
-    """3% of the runs failed and 20% have titles. They ended evenly over the last `days`."""
+    """The runs ended evenly over the last `days`, and 20% have titles.
+
+    3% have failed, and nobody has handled any of those.
+    """
     with Client(settings=place.settings) as client, tempfile.TemporaryDirectory() as folder:
         if client.workflows():
             raise SystemExit(f"{client.database} has workflows. Name an empty database.")
@@ -54,6 +58,7 @@ def seed(place, workflows=2000, runs=1_000_000, days=365):
         _insert_runs(database, first, workflows, runs, now, round(days * DAY))
         _change_indexes(database, CreateIndex)
         _add_totals(database, runs, now)
+        _leave_failures_unhandled(database)
         if place.connection.startswith("postgres"):
             database.run_script("VACUUM ANALYZE")  # as autovacuum would have long ago
 
@@ -70,6 +75,7 @@ def _options(number):
         "owner": f"desk {number % 40}",
         "labels": [JOBS[number % len(JOBS)], f"tier {number % 3}"],
     }
+    common["team"] = SMALL_TEAM if number == 150 else TEAMS[number % len(TEAMS)]
     if number < BUSY or number % 4 == 0:
         return Options(**common)
     cron = f"{number % 60} {number % 24} * * {'MON-FRI' if number % 3 else '*'}"
@@ -81,15 +87,20 @@ def _copy_workflow(database, first, count, now):
     options = {number: _options(number) for number in range(1, count)}
 
     def copies(terms):
-        texts = dict.fromkeys(("options", "description", "owner", "labels"), Kind.TEXT)
-        given = terms.rows(n=Kind.INTEGER, name=Kind.DIGEST, name_key=Kind.DIGEST, **texts)
+        given = terms.rows(
+            n=Kind.INTEGER,
+            name=Kind.DIGEST,
+            name_key=Kind.DIGEST,
+            team=Kind.DIGEST,
+            **dict.fromkeys(("options", "description", "owner", "labels"), Kind.TEXT),
+        )
         names = [name for name in workflows.c.keys() if name != "id"]  # noqa: SIM118
         source = select(*(given.c.get(name, workflows.c[name]) for name in names))
         source = source.where(workflows.c.id == first, given.c.n > 0).order_by(given.c.n)
         return insert(workflows).from_select(names, source)
 
     def described(one):
-        return one.to_described_json(), one.description, one.owner, "; ".join(one.labels)
+        return one.team, one.to_described_json(), one.description, one.owner, "; ".join(one.labels)
 
     rows = [(n, name_of(n), name_key(name_of(n)), *described(one)) for n, one in options.items()]
     _write(database, copies, rows=rows)
@@ -186,6 +197,13 @@ def _add_totals(database, count, now):
     note(runs.c.id > count - newest)
     while not totals.add_up(database):
         pass
+
+
+def _leave_failures_unhandled(database):
+    runs, failures = tables.runs, tables.failures
+    failed = select(*runs.c["id", "workflow_id", "finished_at"], literal(0))
+    source = failed.where(runs.c.status == "Error").order_by(runs.c.id)
+    _write(database, lambda _: insert(failures).from_select(failures.c.keys()[:4], source))
 
 
 def main():

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from itertools import accumulate
 
 from aurora_hosting.common.instants import SECOND, to_datetime
@@ -20,7 +20,6 @@ from aurora_hosting.store.reports.totals import (
     MINUTE,
     Total,
     TotalsScope,
-    combine,
 )
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.triggers.joins import overdue_days
@@ -36,14 +35,17 @@ def read_cluster_state(database: Database) -> ClusterState:
     """Read everything that the overview and the list of problems need."""
     describer, triggers = Describer(database), list_triggers(database)
     now = describer.cluster.now
+    workflows = {one.id: one for one in overview.live_states(database)}
+    unhandled = failures.unhandled(database, workflows)
     return ClusterState(
         describer,
         describer.nodes(),
-        {one.id: one for one in overview.workflow_states(database)},
+        workflows,
         activity.read_activity(database),
         triggers,
         duty_problems.current(database),
-        failures.unhandled(database, now - DAY),
+        unhandled,
+        failures.newest_unhandled(database, (one.workflow_id for one in unhandled[:MOST_PROBLEMS])),
         [(one.workflow_id, day) for one in triggers for day in overdue_days(database, one, now)],
     )
 
@@ -54,6 +56,8 @@ def overview_of(database: Database, state: ClusterState) -> ClusterOverview:
     unpaused = {one.id for one in state.workflows.values() if not one.paused}
     ready_since = (b.since for b in live.backlogs if b.since and b.workflow_id in unpaused)
     last_day, hours = _last_day(database, now)
+    kinds = Counter(problem.kind for problem in found)
+    kinds["failing"] = len(state.unhandled)  # Only the newest of these were described.
     return ClusterOverview(
         database=database.address.target.describe(),
         now=to_datetime(now),
@@ -68,12 +72,15 @@ def overview_of(database: Database, state: ClusterState) -> ClusterOverview:
         last_day=last_day,
         hours=hours,
         problems=found[:MOST_PROBLEMS],
-        problem_counts=dict(Counter(problem.kind for problem in found)),
+        problem_counts=dict(+kinds),
         due=_due(state),
+        unhandled=sum(one.runs for one in state.unhandled),
     )
 
 
-def totals_of(database: Database, workflows: Iterable[overview.WorkflowState]) -> Totals:
+def totals_of(database: Database, state: ClusterState) -> Totals:
+    failing = overview.failing_workflows(database)
+    unhandled = {one.workflow_id: one.runs for one in state.unhandled}
     bands, own = (
         counts.totals_by(database, scope) for scope in (TotalsScope.BAND, TotalsScope.WORKFLOW)
     )
@@ -86,17 +93,23 @@ def totals_of(database: Database, workflows: Iterable[overview.WorkflowState]) -
             WorkflowTotals(
                 one.name,
                 *_sums([own.get(one.id, _NO_RUNS)]),
-                bool(one.last_error),
+                one.id in failing,
+                unhandled.get(one.id, 0),
             )
-            for one in workflows
+            for one in state.workflows.values()
         ],
     )
 
 
 def _sums(totals: Collection[Total]) -> tuple[int, int, int, float]:
     """Return the numbers of completed, failed and cancelled runs, and the duration in seconds."""
-    total = combine([_NO_RUNS, *totals])
-    return total.completed, total.failed, total.cancelled, total.duration / SECOND
+    completed = failed = cancelled = duration = 0
+    for total in totals:
+        completed += total.completed
+        failed += total.failed
+        cancelled += total.cancelled
+        duration += total.duration
+    return completed, failed, cancelled, duration / SECOND
 
 
 def _period_totals(start: int, totals: Collection[Total]) -> PeriodTotals:

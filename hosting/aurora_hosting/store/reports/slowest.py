@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from functools import cache
 
+from aurora_hosting.store.reports.day_filter import day_filter
+from aurora_schema.tables.failure_tables import IS_UNHANDLED
 from sqlalchemy import ClauseElement, ColumnElement, select
 
-from aurora_hosting.models import Run
+from aurora_hosting.models import Run, Status
 from aurora_hosting.store.reports.lengths import is_timed
 from aurora_hosting.store.reports.search import (
     END,
@@ -13,11 +15,13 @@ from aurora_hosting.store.reports.search import (
     _conditions,
     _live_columns,
     _patterns,
+    _Shape,
+    _still_matches,
 )
 from aurora_hosting.store.runs import history
 from aurora_hosting.store.sql.database import Database
-from aurora_hosting.store.sql.statements import Query, Statement, Terms, statement
-from aurora_schema.tables import runs
+from aurora_hosting.store.sql.statements import Query, Statement, Terms, no_row, statement
+from aurora_schema.tables import failures, runs
 
 _ENDED = "finished_at"
 
@@ -33,19 +37,22 @@ def _candidates(terms: Terms, source: str, given: frozenset[str]) -> list[Column
         found.append(runs.c.workflow_id == terms.integer("workflow"))
     elif "node" in given:
         found.append(runs.c.node == terms.text("node"))
+    if "is_unhandled" in given:
+        found.append(runs.c.status == Status.ERROR.value)
+        found.append(~no_row(failures.c.run_id == runs.c.id, IS_UNHANDLED))
     if "ended_in" in given:
         found.append(runs.c.finished_at.between(terms.integer("since"), terms.integer("until") - 1))
     return found
 
 
 @cache
-def _longest(source: str, given: frozenset[str], spellings: int) -> Statement:
+def _longest(source: str, shape: _Shape) -> Statement:
     def build(terms: Terms) -> ClauseElement:
         end = runs.c.finished_at if source == _ENDED else terms.now
         took = (end - runs.c.started_at).label("took")
         found = select(took, runs.c.id).where(
-            *_candidates(terms, source, given),
-            *_conditions(terms, given, spellings),
+            *_candidates(terms, source, shape.given),
+            *_conditions(terms, shape),
             runs.c.id + 0 <= terms.integer("last"),
         )
         return found.order_by(took.desc(), runs.c.id.desc()).limit(terms.integer("count"))
@@ -53,14 +60,19 @@ def _longest(source: str, given: frozenset[str], spellings: int) -> Statement:
     return statement(build)
 
 
-def _reads(search: RunSearch, count: int) -> list[Query]:
-    patterns = _patterns(search.title) if search.title else []
-    given = frozenset(n for n in ("workflow", "status", "node", "is_ready") if getattr(search, n))
+def _reads(database: Database, search: RunSearch, count: int) -> list[Query]:
+    patterns = _patterns(database, search.title) if search.title else []
+    day = day_filter(database, search.day) if search.day else None
+    filters = "workflow", "status", "node", "is_ready", "is_unhandled", "day"
+    given = frozenset(name for name in filters if getattr(search, name))
     if search.since is not None or search.until is not None:
         given |= {"ended_in"}
+    is_escaped = any("!" in pattern or "\\" in pattern for pattern in patterns)
+    shape = _Shape(given, len(patterns), is_escaped, day.zones if day else 0)
     values = {
         **search._asdict(),
         **{f"title{number}": pattern for number, pattern in enumerate(patterns)},
+        **(day.values if day else {}),
         "since": search.since or 0,
         "until": END if search.until is None else search.until,
         "last": END if search.before is None else search.before - 1,
@@ -69,16 +81,16 @@ def _reads(search: RunSearch, count: int) -> list[Query]:
     sources = _live_columns(search) if search.until is None else []
     if search.status is None or search.status.has_ended:
         sources.append(_ENDED)
-    return [_longest(source, given, len(patterns))(**values) for source in sources]
+    return [_longest(source, shape)(**values) for source in sources]
 
 
 def slowest_runs(
     database: Database, searches: Sequence[RunSearch], count: int, *, brief: bool = False
 ) -> list[Run]:
     """Return the longest runs that match any of the searches. One that never began has no rank."""
-    reads = [read for search in searches for read in _reads(search, count)]
+    reads = [read for search in searches for read in _reads(database, search, count)]
     took = {run: took for rows in (database.read(*reads) if reads else ()) for took, run in rows}
     ids = sorted(took, key=lambda run_id: (took[run_id], run_id), reverse=True)[:count]
     found = {run.id: run for run in history.runs_by_id(database, ids, brief=brief)} if ids else {}
     ranked = (found[run_id] for run_id in ids if run_id in found)
-    return [run for run in ranked if any(one.status in (None, run.status) for one in searches)]
+    return [run for run in ranked if any(_still_matches(run, one) for one in searches)]

@@ -36,6 +36,12 @@ def get_timeline(
     return client.insight.timeline(hours, limit)
 
 
+@router.get("/api/workflow-names")
+def list_workflow_names(client: Pooled) -> list[str]:
+    """List only the names of the workflows, sorted."""
+    return client.insight.workflow_names()
+
+
 @router.get("/api/workflows/{name}/grid")
 def get_step_grid(
     client: Pooled, name: str, days: Annotated[int, Query(ge=1, le=MOST_DAYS)] = 14
@@ -54,6 +60,7 @@ def list_runs(
     title: Text = None,
     since: AwareDatetime | None = None,
     until: AwareDatetime | None = None,
+    day: Text = None,
     before: Before = None,
     limit: Limit = 50,
     brief: Annotated[bool, Query(description="Leave out long values.")] = True,
@@ -61,6 +68,7 @@ def list_runs(
 ) -> list[Run]:
     """List runs, newest first.
 
+    `status` may also be Queued or Unhandled. `day` is the date that a run is for, as 2027-03-31.
     `title` matches a part of the title. `since` and `until` limit the time at which a run ended.
     """
     found = client.insight.runs(
@@ -70,6 +78,7 @@ def list_runs(
         title=title,
         since=since,
         until=until,
+        day=day,
         before=before,
         limit=limit,
         brief=brief,
@@ -87,10 +96,11 @@ def count_runs(
     title: Text = None,
     since: AwareDatetime | None = None,
     until: AwareDatetime | None = None,
+    day: Text = None,
 ) -> RunCount:
     """Count the runs that the list has with the same filters, up to 10,000."""
     return client.insight.count_runs(
-        workflow or None, status=status, node=node, title=title, since=since, until=until
+        workflow or None, status=status, node=node, title=title, since=since, until=until, day=day
     )
 
 
