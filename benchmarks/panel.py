@@ -66,7 +66,9 @@ def pages(busy, quiet, entry, run, day="2027-03-31"):
         return Page(_with_query(route, **own), choices + paths, count=count)
 
     workflow, timeline = f"workflows/{busy}", "/api/timeline?hours=24"
-    activity = [f"/api/{workflow}{rest}" for rest in ("", "/skips?limit=5", "/triggers", "/durations")]
+    activity = [
+        f"/api/{workflow}{rest}" for rest in ("", "/skips?limit=5", "/triggers", "/durations")
+    ]
     activity += [f"/api/runs?limit=51&workflow={busy}"]
     source = ("", "/versions", "/versions/1/files", f"/versions/1/files/{entry}")
     of_run = ("", "/tasks?limit=5000", "/children?limit=200", "/outputs")

@@ -16,6 +16,7 @@ from aurora_hosting.access.scope import all_teams
 from aurora_hosting.errors import AuroraError, DatabaseError, DatabaseUnavailableError, InputError
 from aurora_hosting.insight.limits import check_count
 from aurora_hosting.insight.log_reader import NumberedLine
+from aurora_hosting.insight.models import Acknowledged
 from aurora_hosting.insight.status_reasons import UPCOMING, Describer
 from aurora_hosting.insight.step_logs import LogParts, StoredLogs, numbered_lines, reader_of
 from aurora_hosting.insight.workflow_search import WorkflowSearch
@@ -34,7 +35,7 @@ from aurora_hosting.models import (
     Task,
     Workflow,
 )
-from aurora_hosting.operations import runs, waiting
+from aurora_hosting.operations import acknowledging, runs, waiting
 from aurora_hosting.operations.backfill import Backfilled, backfill
 from aurora_hosting.operations.changes import edit_workflow
 from aurora_hosting.operations.idempotency import once
@@ -602,6 +603,11 @@ class Client:
 
         return draft(self._store, find_run(self._store, run), repeat, skip, parameters or {}).plan
 
+    def acknowledge(self, run: Run | int, note: str, *, and_earlier: bool = False) -> Acknowledged:
+        """Take a failed run off the overview. `and_earlier` adds its workflow's earlier ones."""
+        found = find_run(self._store, run)
+        return acknowledging.acknowledge(self._store, found, note, and_earlier=and_earlier)
+
     def signal(
         self,
         run_or_title: Run | int | str,
@@ -648,6 +654,9 @@ class Client:
 
     def continuation_made_by(self, entry: AuditEntry) -> ContinuedRun:
         return ContinuedRun(**vars(self.run_made_by(entry)), plan=None)
+
+    def acknowledgement_made_by(self, entry: AuditEntry) -> Acknowledged:
+        return acknowledging.acknowledged_by(self._store, self.run(entry.run_id or 0), entry)
 
     def wait(self, run: Run | int, timeout: float | None = None) -> Run:
         """Wait until the run ends with any status, and return it.

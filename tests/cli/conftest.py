@@ -13,7 +13,7 @@ both_ways = pytest.mark.parametrize("way", ["database", "api"])
 THROUGH_THE_API = re.compile(
     r"(publish|apply|set|start|continue|retry|cancel|pause|resume|stop|delete|workflows|show|runs"
     r"|status|logs|outputs|versions|nodes|secret (set|list|delete)|pool|audit|token|approv\w+"
-    r"|signal|rollback|backfill|files|upcoming|slow)( |$)"
+    r"|signal|rollback|backfill|files|upcoming|slow|acknowledge)( |$)"
 )
 
 

@@ -30,6 +30,7 @@ BODIES = {
     "preview": {"options": {"retries": 1}},
     "source": {"base_version": 1, "files": {"new.py": ""}},
     "merge": {"base_version": 1, "files": {"new.py": ""}},
+    "acknowledge": {"note": "seen"},
     "answer": {"approved": True},
     "cancel": {"ids": [1, 2, 4, 5]},
     "signals": {"name": "go"},

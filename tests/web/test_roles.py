@@ -23,14 +23,14 @@ POLICY = {
         GET /api/runs, GET #, GET #/tasks, GET #/attempts, GET #/children,
         GET #/logs, GET #/logs/stream, GET #/logs/text, GET /api/runs/count,
         GET #/outputs, GET #/outputs/{path}, GET #/previews/{path}, GET /api/pools,
-        GET /api/upcoming, GET /api/slow, GET ~/durations,
+        GET /api/upcoming, GET /api/slow, GET ~/durations, GET /api/workflow-names,
         GET ~/grid, GET /api/triggers, GET /api/trigger-kinds
     """,
     "operator": """
         POST ~/runs, POST ~/pause, POST ~/resume, POST ~/stop, POST ~/triggers/{id}/resume,
         PATCH ~/options, POST ~/options/preview,
         POST /api/runs/cancel, POST #/cancel, POST #/retry, POST #/continue, POST #/signals,
-        POST /api/signals, POST ~/backfill,
+        POST /api/signals, POST ~/backfill, POST #/acknowledge,
         POST /api/nodes/{name}/drain, POST /api/nodes/{name}/resume,
         POST /api/cluster/pause, POST /api/cluster/resume, PUT /api/pools/{name}
     """,

@@ -6,6 +6,7 @@ import typer
 
 from aurora_hosting import __version__
 from aurora_hosting.cli.commands import (
+    acknowledging,
     alerts,
     applying,
     approvals,
@@ -83,6 +84,7 @@ add_command(app, "start", runs.start)
 add_command(app, "cancel", runs.cancel)
 add_command(app, "retry", runs.retry)
 add_command(app, "continue", continuing.continue_run)
+add_command(app, "acknowledge", acknowledging.acknowledge)
 add_command(app, "backfill", calendar.backfill)
 add_command(app, "signal", runs.signal)
 add_command(app, "approvals", approvals.list_approvals)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from aurora_hosting.client import Client, Runs, chosen_url
 from aurora_hosting.insight.limits import check_count
+from aurora_hosting.insight.models import Acknowledged
 from aurora_hosting.insight.step_logs import reader_of
 from aurora_hosting.models import (
     Applied,
@@ -293,6 +294,10 @@ class RemoteClient(Client):
     ) -> Continuation:
         body = {**parameters_body(parameters), "from": repeat, "skip": skip, "dry_run": True}
         return self._api.send(Continuation, "POST", run_route(run, "continue"), body)
+
+    def acknowledge(self, run: Run | int, note: str, *, and_earlier: bool = False) -> Acknowledged:
+        body = {"note": note, "and_earlier": and_earlier}
+        return self._api.send(Acknowledged, "POST", run_route(run, "acknowledge"), body)
 
     def signal(
         self,

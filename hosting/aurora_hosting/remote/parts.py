@@ -2,7 +2,7 @@
 
 import builtins
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from aurora_hosting.access.rights import Grant
@@ -63,6 +63,9 @@ class RemoteInsight(Part, Insight):
     def workflow_choices(self) -> WorkflowChoices:
         return self._api.get(WorkflowChoices, "workflow-choices")
 
+    def workflow_names(self) -> list[str]:
+        return self._api.get(list[str], "workflow-names")
+
     def workflow(self, name: str) -> WorkflowDetails:
         return self._api.get(WorkflowDetails, route("workflows", name))
 
@@ -77,7 +80,7 @@ class RemoteInsight(Part, Insight):
         limit: int = 50,
         brief: bool = False,
         slowest: bool = False,
-        **filters: str | datetime | None,
+        **filters: str | date | None,
     ) -> list[Run]:
         query = {"workflow": workflow, "brief": brief, **filters}
         if slowest:  # A ranking has one page.

@@ -10,6 +10,7 @@ from aurora_hosting.errors import AuroraError
 from aurora_hosting.secrets.keyring import Keyring
 from aurora_hosting.store.access.sealed_format import is_sealed
 from aurora_hosting.store.cluster import nodes
+from aurora_hosting.store.reports import failures
 from aurora_hosting.store.runs import inbox
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.transfer import export_rows, handover
@@ -24,7 +25,7 @@ from aurora_hosting.store.transfer.export_rows import (
     Part,
     Row,
 )
-from aurora_hosting.store.workflows import bundles
+from aurora_hosting.store.workflows import bundles, definitions
 from aurora_hosting.store.workflows.bundles import Progress
 from aurora_hosting.transfer.archive import FORMAT, ExportManifest, ExportWriter, writing
 from aurora_hosting.transfer.kept_files import export_kept_files
@@ -68,6 +69,9 @@ def export(
     warnings = list(_warnings(running, handover.runs_left_behind(database)))
     if inbox.requests(database):
         warnings.append("Starts from SQL are waiting, and are not moved. Let a node take them.")
+    names = definitions.names(database)
+    if failing := [names[one.workflow_id] for one in failures.unhandled(database, names)]:
+        warnings.append(f"The unhandled failures of {some_of(failing)} are not moved.")
     if lease.paused_at:
         warnings.append(
             "The cluster's pause is not moved. To start nothing, restore with --paused."

@@ -10,6 +10,7 @@ from aurora_schema.tables.approval_tables import approvals
 from aurora_schema.tables.base import metadata
 from aurora_schema.tables.cluster_tables import lease, machines, nodes, problems, restarts, wakeups
 from aurora_schema.tables.content_tables import chunk_data, chunk_parts, chunks, outputs
+from aurora_schema.tables.failure_tables import failures
 from aurora_schema.tables.kept_tables import kept_files, own_files
 from aurora_schema.tables.pipeline_tables import pipeline_steps
 from aurora_schema.tables.pool_tables import pools
@@ -33,6 +34,7 @@ __all__ = [
     "chunk_parts",
     "chunks",
     "ends",
+    "failures",
     "forgotten",
     "inbox",
     "kept_files",

@@ -140,10 +140,11 @@ runs = Table(
         mssql_include=["workflow_id", "status", "claim", "place", "finished_at"],
         **only_where("pool_key IS NOT NULL AND finished_at IS NULL"),
     ),
-    # A run enters the next three indexes once, when it ends. Their filters use `!= 0`. The
+    # A run enters the next four indexes once, when it ends. Their filters use `!= 0`. The
     # scheduler's statements use `IS NOT NULL`, so no planner can choose these indexes for them.
     Index("aurora_runs_ended", "finished_at", **only_where("finished_at != 0")),
     Index("aurora_runs_ended_on", "node", "id", **only_where("finished_at != 0")),
+    Index("aurora_runs_day", "day", "due_at", "id", **only_where("finished_at != 0")),
     Index(
         "aurora_runs_ended_badly",
         "status",

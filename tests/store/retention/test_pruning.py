@@ -143,6 +143,7 @@ def test_a_failure_stays_until_alerts_have_seen_it(store, node):
     channels.add_channel(store.database, "c", "alerts", "url", "url", [])
     held = store.begin(store.client.start("job"), node)
     end(store, node, held, Status.ERROR)
+    store.client.acknowledge(held.id, "Otherwise it would stay in any case.")
     latest = ended_runs(store, "job", 1)
     prune(store, runs=-1, latest_runs=1)
     assert kept(store, "job") == [held.id, *latest]

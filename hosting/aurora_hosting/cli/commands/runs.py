@@ -117,8 +117,10 @@ def list_runs(
     shared: SharedFlags,
     name: Annotated[Text, Argument(metavar="NAME", help="Only this workflow's.")] = None,
     status: Annotated[
-        Text, Option("--status", metavar="STATUS", help=f"Queued, {', '.join(Status)}.")
+        Text, Option("--status", metavar="STATUS", help=f"Queued, Unhandled, {', '.join(Status)}.")
     ] = None,
+    unhandled: Annotated[bool, Option("--unhandled", help="As --status unhandled.")] = False,
+    day: Annotated[Text, Option(metavar="DATE", help="Only those for this day.")] = None,
     node: Annotated[Text, Option("--node", metavar="NODE", help="Only those on this node.")] = None,
     title: Annotated[
         Text, Option(metavar="TEXT", help="Only those with this in the title.")
@@ -132,10 +134,13 @@ def list_runs(
     slowest: Annotated[bool, Option("--slowest", help="The longest first.")] = False,
 ) -> None:
     """List runs, newest first."""
+    if unhandled and status:
+        raise InputError("Choose one of --unhandled and --status.")
     with shared.client() as client:
         runs = client.insight.runs(
             name,
-            status=status,
+            status="Unhandled" if unhandled else status,
+            day=day,
             node=node,
             title=title,
             since=past_time("--since", since),

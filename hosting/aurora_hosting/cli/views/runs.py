@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from aurora_hosting.cli.output import Cell, Lines, fields, table
+from aurora_hosting.cli.views.failures import handling_fields
 from aurora_hosting.cli.views.steps import step_table
 from aurora_hosting.cli.views.values import (
     assignments,
@@ -99,6 +100,7 @@ def run_details(
             ("Result", result(run)),
             ("Error", run.error),
             ("File conflict", run.file_conflict),
+            *(handling_fields(details) if details else ()),
         ]
     )
     if details and details.steps:

@@ -17,7 +17,7 @@ from aurora_hosting.operations.lookup import find_live_run, find_workflow
 from aurora_hosting.operations.state import key_and_team
 from aurora_hosting.options import Mode
 from aurora_hosting.store.cluster.nodes import NodeRecord
-from aurora_hosting.store.runs import starts
+from aurora_hosting.store.runs import starts, unhandled
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.digests import digest, fresh_key
 from aurora_hosting.store.tasks import asking, children, effects, saved_steps, state, waits
@@ -134,6 +134,8 @@ class CallHandlers:
         closing = []
         if step.kind == APPROVAL:
             closing.append(asking.close_query(held.run.id, step.key, is_answered=not outcome.error))
+        if isinstance(target, int) and look.child_status == Status.ERROR:
+            closing.append(unhandled.pass_to_parent(target))
         waits.end_wait(self._database, self._node, step_row(held, ended), *closing)
         return result, None
 

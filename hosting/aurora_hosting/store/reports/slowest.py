@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from functools import cache
 
-from aurora_hosting.store.reports.day_filter import day_filter
-from aurora_schema.tables.failure_tables import IS_UNHANDLED
 from sqlalchemy import ClauseElement, ColumnElement, select
 
 from aurora_hosting.models import Run, Status
+from aurora_hosting.store.reports.day_filter import day_filter
 from aurora_hosting.store.reports.lengths import is_timed
 from aurora_hosting.store.reports.search import (
     END,
@@ -22,6 +21,7 @@ from aurora_hosting.store.runs import history
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.statements import Query, Statement, Terms, no_row, statement
 from aurora_schema.tables import failures, runs
+from aurora_schema.tables.failure_tables import IS_UNHANDLED
 
 _ENDED = "finished_at"
 

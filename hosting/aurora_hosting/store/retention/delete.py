@@ -18,7 +18,7 @@ from sqlalchemy import (
 
 from aurora_hosting.store.files import outputs
 from aurora_hosting.store.reports.totals import lock_totals
-from aurora_hosting.store.retention import files, pruned_ranges
+from aurora_hosting.store.retention import failures, files, pruned_ranges
 from aurora_hosting.store.runs.draft_runs import DRAFT_VERSION
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.dialects.base import Rows
@@ -222,6 +222,8 @@ def delete_runs(database: Database, run_ids: Rows, *also: Query) -> Batches:
         _delete_attempts,
         _delete_runs,
         _delete_titles,
+        failures.audit_unhandled,
+        failures.delete_given,
         _delete_pipeline_steps,
     )
     yield database.write([lock_totals(), *(write(rows=run_ids) for write in rest), *also])

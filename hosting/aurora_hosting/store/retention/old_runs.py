@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ClauseElement, Select, case, delete, select
 
 from aurora_hosting.common.instants import SECOND
-from aurora_hosting.store.retention import pruned_ranges
+from aurora_hosting.store.retention import failures, pruned_ranges
 from aurora_hosting.store.retention.delete import MOST_RUNS, Batches, delete_runs
 from aurora_hosting.store.retention.pruned_ranges import PrunedRange
 from aurora_hosting.store.sql.database import Database
@@ -95,6 +95,7 @@ def _old_runs(terms: Terms) -> Select[Any]:
         & (runs.c.unreported.is_(None) | (runs.c.finished_at < terms.now - ALERTED_WITHIN))
         & no_row(steps.c.child_id == runs.c.id, reader.c.id == steps.c.run_id, may_read)
         & ~is_kept_by_pipeline
+        & ~failures.is_kept(terms)
     )
     return (
         select_row(_OldRun, runs, is_deletable=case((is_deletable, 1), else_=0))

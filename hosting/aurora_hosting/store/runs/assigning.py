@@ -10,7 +10,7 @@ from aurora_hosting.models import Status
 from aurora_hosting.options import Options
 from aurora_hosting.store.cluster.lease import Fence, fenced
 from aurora_hosting.store.cluster.nodes import NodeRecord
-from aurora_hosting.store.runs import queues, starts
+from aurora_hosting.store.runs import queues, starts, unhandled
 from aurora_hosting.store.runs.attempts import Holdings, holding_reads, holdings_of
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.digests import name_key
@@ -134,6 +134,7 @@ def assign(
         fenced(fence),
         _advance(rows=sorted(remainders, key=lambda one: (one.workflow_id, one.step_queue))),
         *queues.cancel_queries(too_late, "No node could start it within --missed-within."),
+        *unhandled.note_failures(too_late),
     ]
     if placements:
         rows = [one._replace(pool=one.pool and name_key(one.pool)) for one in placements]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import ClauseElement, case, func, insert, select, update
 
 from aurora_hosting.models import Status
-from aurora_hosting.store.runs import end_log, queues, warning_times
+from aurora_hosting.store.runs import end_log, queues, unhandled, warning_times
 from aurora_hosting.store.runs.claims import claims
 from aurora_hosting.store.sql.statements import Kind, Query, Statement, Terms, no_row, statement
 from aurora_schema.tables import attempts, runs, steps, triggers, workflows
@@ -165,6 +165,7 @@ def ending_queries(node: int, endings: Sequence[Ending]) -> list[Query]:
     writes = [write(node=node, rows=given) for write, given in rows.items() if given]
     if endings:
         writes.append(end_log.note_ends(ending.id for ending in endings))
+    writes += unhandled.note_failures(e.id for e in endings if e.status == Status.ERROR)
     return [*writes, queues.queue_next(next_runs)] if next_runs else writes
 
 

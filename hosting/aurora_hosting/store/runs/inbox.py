@@ -9,7 +9,7 @@ from sqlalchemy import ClauseElement, Select, case, delete, select, update
 from aurora_hosting.models import Status
 from aurora_hosting.store.access import audit
 from aurora_hosting.store.cluster.lease import Fence, fenced
-from aurora_hosting.store.runs import queues, starts
+from aurora_hosting.store.runs import queues, starts, unhandled
 from aurora_hosting.store.runs.end_log import note_refusals
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.dialects.polling import SKIP_UNCOMMITTED, committed_requests
@@ -73,7 +73,8 @@ def _refuse(terms: Terms) -> ClauseElement:
 def refusal_queries(accepted: Sequence[Accepted]) -> list[Query]:
     """Return the queries that fail the new runs whose starts have an error."""
     rows = [(one.start.start_key, one.error) for one in accepted if one.error]
-    return [_refuse(rows=rows), note_refusals(key for key, _ in rows)] if rows else []
+    keys = [key for key, _ in rows]
+    return [_refuse(rows=rows), note_refusals(keys), *unhandled.note_refusals(keys)] if rows else []
 
 
 def requests(database: Database) -> list[SqlRequest]:

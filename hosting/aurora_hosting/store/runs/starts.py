@@ -7,7 +7,7 @@ from sqlalchemy import ClauseElement, Select, case, delete, func, select, update
 
 from aurora_hosting.common.instants import SECOND
 from aurora_hosting.models import Run, Status
-from aurora_hosting.store.runs import queues
+from aurora_hosting.store.runs import queues, unhandled
 from aurora_hosting.store.runs.history import keyed_run_row, select_keyed_run
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.digests import title_key
@@ -183,7 +183,8 @@ def enqueue(
         insertion = insert_query(workflow.name_key, workflow.version.number, missing)
         if if_new:
             insertion = insertion._replace(statement=_insert_some)
-        results = database.write([lock, insertion, *after], wake=[MASTER], then=reads)
+        handled = unhandled.note_retries(start.retry_of for start in missing)
+        results = database.write([lock, insertion, *after, *handled], wake=[MASTER], then=reads)
         for rows in (*results.of_each(_by_key), *results.of_each(_by_title)):
             found.update((row.key, row.run) for row in rows if row.run.workflow_id == workflow.id)
     return [found.get(start.start_key) or found[start.title_key] for start in starts]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import ClauseElement, Update, cast, func, select, update
 
 from aurora_hosting.store.cluster.nodes import NodeRecord, present
-from aurora_hosting.store.runs import queues, starts
+from aurora_hosting.store.runs import queues, starts, unhandled
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.statements import Query, Terms, guard, statement
 from aurora_hosting.store.sql.wakeups import MASTER
@@ -102,6 +102,7 @@ def start_child(
             *([starts._free_titles(rows=[(displaces,)])] if displaces else []),
             starts.insert_query(workflow.name_key, workflow.version.number, [start]),
             *inherited,
+            *unhandled.note_retries([start.retry_of]),
             *save_queries(node.id, [row]),
             _link_child(run=row.id, key=row.step.key, start_key=start.start_key),
         ],

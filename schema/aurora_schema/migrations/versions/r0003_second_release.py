@@ -7,9 +7,11 @@ from aurora_schema.migrations.second_release import (
     approvals,
     contents,
     continuing,
+    day_search,
     days,
     draft_runs,
     engine,
+    failures,
     jobs,
     kept,
     lengths,
@@ -42,5 +44,7 @@ def upgrade(op: Operations, schema: str) -> None:
     teams.upgrade(op, schema)
     reach.upgrade(op, schema)
     draft_runs.upgrade(op, schema)
+    failures.upgrade(op, schema)
+    day_search.upgrade(op, schema)
     owners.upgrade(op, schema)
     report_views.upgrade(op, schema)  # The views need all columns, so they come last.

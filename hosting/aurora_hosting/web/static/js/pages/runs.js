@@ -7,7 +7,7 @@ import { runList } from "../components/run-list.js";
 const names = (things) => things.map(({ name }) => name);
 
 export function runsPage(visit) {
-  const workflows = visit.watch(() => getOfTeam("workflows").then(names), Infinity);
+  const workflows = visit.watch(() => getOfTeam("workflow-names"), Infinity);
   const nodes = visit.watch(() => get("nodes").then(names), Infinity);
   const showRuns = runList(visit, {
     moreFilters: () => [
