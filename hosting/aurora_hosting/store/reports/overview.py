@@ -122,7 +122,9 @@ def _select_details(terms: Terms) -> Select[Any]:
 
 
 _states = _state_row(lambda terms: _with_last_run(_select_states()))
-_live_states = _state_row(lambda terms: _select_states(dict.fromkeys(_LAST_RUN, null())))
+_live_states = _state_row(
+    lambda terms: _select_states(dict.fromkeys(_LAST_RUN, null())).where(is_no_test(workflows))
+)
 _failing = statement(lambda terms: _with_last_run(select(case((_HAS_FAILED, workflows.c.id)))))
 _all_details = _details_row(_select_details)
 _named_details = _details_row(

@@ -20,16 +20,21 @@ from aurora_hosting.store.reports.search import (
 from aurora_hosting.store.runs import history
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.statements import Query, Statement, Terms, no_row, statement
-from aurora_schema.tables import failures, runs
+from aurora_schema.tables import failures, runs, workflows
 from aurora_schema.tables.failure_tables import IS_UNHANDLED
+from aurora_schema.tables.run_tables import is_no_test
 
 _ENDED = "finished_at"
+# The index of lengths lacks `test_of`, so tests are known by their workflows.
+_TESTS = select(workflows.c.id).where(~is_no_test(workflows))
 
 
 def _candidates(terms: Terms, source: str, given: frozenset[str]) -> list[ColumnElement[bool]]:
     """Return the conditions that choose an index. `source` is a column that such runs have."""
     # A pipeline is on no node, so the list of a node shows its steps.
     found = [runs.c.started_at.is_not(None) if "node" in given else is_timed(runs)]
+    if "node" not in given:
+        found.append(runs.c.workflow_id.not_in(_TESTS))
     if source != _ENDED:
         return [*found, runs.c[source].is_not(None)]
     found.append(runs.c.finished_at != 0)

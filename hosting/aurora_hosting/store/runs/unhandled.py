@@ -18,12 +18,16 @@ from aurora_hosting.store.sql.statements import (
     statement,
 )
 from aurora_schema.tables import failures, pipeline_steps, runs
-from aurora_schema.tables.run_tables import IS_NO_STEP
+from aurora_schema.tables.run_tables import IS_NO_STEP, is_no_test
 from aurora_schema.values import StepState
 
 # The runs whose failures count. A pipeline answers for its steps, and for the runs that they await.
-_COUNTS = IS_NO_STEP & no_row(
-    pipeline_steps.c.child_id == runs.c.id, pipeline_steps.c.status == StepState.OPEN.value
+_COUNTS = (
+    IS_NO_STEP
+    & is_no_test(runs)
+    & no_row(
+        pipeline_steps.c.child_id == runs.c.id, pipeline_steps.c.status == StepState.OPEN.value
+    )
 )
 
 
