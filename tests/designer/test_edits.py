@@ -90,6 +90,11 @@ WITH = HANDWRITTEN.splitlines()[24]
             ['MODE = "fast"  # or slow'],
             ['MODE = "slow"  # or slow'],
         ),
+        (
+            put("load", "env", "SPEED=fast\nDEBUG=true"),
+            ['MODE = "fast"  # or slow'],
+            ['SPEED = "fast"  # or slow'],
+        ),
         (put("load", "env", "MODE=fast\nDEBUG=true\nA B=c=d"), [], ['"A B" = "c=d"']),
         (put("tell", "with.url", "secret:ops"), [WITH], [WITH.replace("chat", "ops")]),
         (
@@ -143,6 +148,17 @@ def test_comments_go_and_stay_with_their_step():
 
     scheduled = edited("# About.\n\n# First.\n[steps.a]\nsleep = 1", put(None, "cron", "* * * * *"))
     assert scheduled.text == '# About.\n\ncron = "* * * * *"\n\n# First.\n[steps.a]\nsleep = 1'
+
+    headed = "# About the file.\n[steps.a]\nsleep = 1\n[steps.b]\nsleep = 2\n"
+    assert changes(headed, StepEdit(op="delete", step="a")) == ["- [steps.a]", "- sleep = 1"]
+
+
+def test_a_text_keeps_its_joined_lines():
+    text = '[steps.a]\n[steps.b]\napprove = """\nPay \\u20ac \\\n  {{steps.a.result}} \\\n  now?"""'
+    renamed = edited(text, RenameStep(step="a", to="sum")).text
+    assert renamed == text.replace("steps.a", "steps.sum")
+    typed = put("b", "approve", 'Pay \u20ac {{steps.a.result}} "n\\w"')
+    assert edited(text, typed).outline.steps[1].work == typed.text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

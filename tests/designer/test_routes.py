@@ -1,4 +1,5 @@
 import random
+import re
 import sys
 import tempfile
 import textwrap
@@ -12,7 +13,7 @@ from aurora_hosting.errors import InputError
 from aurora_hosting.operations import code
 from aurora_hosting.operations.code import Draft
 from tests.designer.test_properties import applied, some_edit
-from tests.rigs.index import Index
+from tests.rigs.index import Index, project_files
 from tests.rigs.waiting import until
 
 FUNCTION = """
@@ -100,10 +101,19 @@ def test_every_starter_and_every_new_file_passes_the_checks(designing, deployer)
     draft = designing("all")
     made = draft.edit(*(add(item["id"]) for item in catalog["palette"]))
     forms = {step["name"]: catalog["forms"][step["form"]] for step in made["outline"]["steps"]}
-    for step, name in draft.mistakes():
+    for (step, name), mistake in (mistakes := draft.mistakes()).items():
         [field] = (one for one in forms[step] if one["name"] == name)
         assert field["section"] == "Step", (step, name)
         assert field["required"] or name == "connection", (step, name)
+        assert not {"`", "="} & set(mistake["message"])
+    assert mistakes["http", "with.url"]["message"] == "URL is empty. Fill it in."
+    assert sum(step == "send_mail" for step, _ in mistakes) == 5
+
+    wrong = {"retry_delay": "x", "skip_on": "0", "limit": "2", "when": "failed", "run": "a b"}
+    draft.edit(*(put("script", *pair) for pair in wrong.items()), put(None, "at", "06:00"))
+    mistakes = draft.mistakes()
+    for key in (*(("script", name) for name in wrong), (None, "at")):
+        assert not re.search(r"[_=@]|\b(in needs|args)\b", mistakes[key]["message"])
 
 
 def test_all_mistakes_show_at_once_on_their_steps(designing, local):
@@ -298,6 +308,45 @@ def test_a_draft_shows_no_file_or_path_of_the_server(designing, panel, local):
     local.publish("own", "", team="sales")
     change = {"base_version": 1, "files": {"requirements.txt": f"-r {private}"}}
     assert "not among" in sales.put("/api/workflows/own/source", json=change).json()["detail"]
+
+
+def test_the_panel_runs_no_build_script_for_a_team(designing, panel, local, monkeypatch):
+    sales, client = panel.caller("deployer", teams=["sales"]), local.client
+    library = {f"lib/{path}": text for path, text in project_files("lib").items()}
+    files = {"main.py": "import lib", "requirements.txt": "./lib", **library}
+    draft = designing("job", files, "main.py", caller=sales)
+
+    def saved(listed):
+        change = {"base_version": client.workflow("job").version, "files": listed}
+        answer = sales.put("/api/workflows/job/source", json=change)
+        client.code.download("job", bundle := local.folder / "job.awfc")
+        return answer, read_manifest(bundle).packages
+
+    with Index(monkeypatch, local.folder / "cache") as index:
+        [mistake] = draft.check()["mistakes"]
+        assert (mistake["file"], "runs no build" in mistake["message"]) == (
+            "requirements.txt",
+            True,
+        )
+        for answer in (draft.create(), sales.post("/api/test-runs", json=draft.body)):
+            assert (answer.status_code, "runs no build" in answer.text) == (422, True)
+
+        # The wheel that someone else has built stays, as long as the library does not change.
+        assert designing("job", files, "main.py", team="sales").create().status_code == 201
+        assert designing("job", {}, None, caller=sales, base_version=1).mistakes() == {}
+        assert saved({"lib/content/lib.py": ""})[0].status_code == 422
+        index.add("one")
+        assert "one==1.0" in saved({"requirements.txt": "./lib\none"})[1].lock
+
+        index.add("one", "2.0")
+        index.add_sources("two")
+        address = index.url.replace("simple", "files/two-1.0.tar.gz")
+        for line in ("two", f"two @ {address}", f"--extra-index-url {index.url}/${{HOME}}"):
+            index.requests.clear()
+            answer, packages = saved({"requirements.txt": f"one\n{line}"})
+            assert "first node" in str(answer.json()["warnings"]), answer.text
+            assert (packages.lock, packages.preferred) == (None, ("one==1.0",))
+            assert all(re.fullmatch(r"/simple/\w+/|.*\.whl.*", path) for path in index.requests)
 
 
 def test_of_two_who_save_one_new_name_the_second_is_refused(designing, local, monkeypatch):

@@ -192,7 +192,7 @@ def test_a_test_raises_no_alert_and_is_in_no_real_runs_way(cluster):
     cluster.publish("job", "raise SystemExit('really')", **options)
     cluster.publish("pooled", pool="db")
     cluster.publish("broken", "raise SystemExit('the child')")
-    cluster.start_node("one")
+    node = cluster.start_node("one")
 
     def test(source, name="job", **keywords):
         code = {f"{name}.py": textwrap.dedent(source)}
@@ -220,6 +220,9 @@ def test_a_test_raises_no_alert_and_is_in_no_real_runs_way(cluster):
         late = "deadline = '0.001s'\n[steps.ask]\napprove = 'Pay?'\n[steps.b]\nworkflow = 'broken'"
         asking = client.test_draft("new", {"pipeline.toml": late}, entry="pipeline.toml")
         pipelines.reached(asking, ask="Waiting", b="Error")
+        ended = f"Test run {service.id} of pooled ended Error"
+        [line] = until(lambda: [line for line in node.output.splitlines() if ended in line])
+        assert "ERR" not in line
 
         said = alerts_so_far(client, listener)
         assert "broken failed" in said  # The child is a real run, and its parent stays silent.

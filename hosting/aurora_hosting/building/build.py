@@ -30,6 +30,10 @@ from aurora_hosting.packages.wheelhouse import Wheelhouse
 from aurora_workflows._system.busy_files import retry_while_busy
 
 _LEFT_TO_A_NODE = "No package index answered, so the first node to run this will lock its packages."
+_NOT_LOCKED_HERE = (
+    "The first node to run this will lock its packages. For a role that is limited to teams, the "
+    "panel locks only wheels from an index that answers."
+)
 
 
 def build(
@@ -159,7 +163,8 @@ def _is_built(path: Path) -> bool:
 
 
 def _lock_warnings(packages: Packages | None) -> tuple[str, ...]:
-    return (_LEFT_TO_A_NODE,) if packages and packages.lock is None else ()
+    warning = _NOT_LOCKED_HERE if is_confined() else _LEFT_TO_A_NODE
+    return (warning,) if packages and packages.lock is None else ()
 
 
 def archived(

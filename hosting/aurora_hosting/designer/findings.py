@@ -10,8 +10,8 @@ from pathlib import Path
 from aurora_hosting.common.toml_file import TomlError, TomlFile
 from aurora_hosting.common.toml_lines import Key
 from aurora_hosting.designer.fields import Field
+from aurora_hosting.designer.form_words import in_form_words
 from aurora_hosting.designer.forms import PIPELINE, Form, forms
-from aurora_hosting.designer.notations import Entries
 from aurora_hosting.designer.outline import file_of, form_of, steps_in
 from aurora_hosting.designer.toml.data import MISSING, value_at
 from aurora_hosting.errors import AuroraError
@@ -78,10 +78,10 @@ class Locator:
         """Return the mistake at this key of the pipeline's file, or in the file that it names."""
         step = str(key[1]) if key[:1] == ("steps",) and len(key) > 1 else None
         name = self._field(step, key[2:] if step is not None else key)
-        file, line, cause = None, None, self._for_form(step, key, name) or cause
+        file, line, cause = None, None, self._for_form(step, key, name, cause)
         if place := self._place.search(cause):
             file, line = place[1].replace(os.sep, "/"), int(place[2])
-            cause = cause.removeprefix("run is wrong. ")
+            cause = re.sub(r"^[\w ]+ is wrong\. ", "", cause)  # The mistake is in that file.
         elif self._file and (key[:1] == ("steps",) or (key and key[0] in self._file.data)):
             file, line = self._entry, self._file.line_of(key)
         return Mistake(self.cleaned(cause), step, name, file, line, blocks_saving)
@@ -104,20 +104,18 @@ class Locator:
         once = [one for one in found if one.field or (one.step, one.message) not in placed]
         return sorted(once, key=lambda one: not one.blocks_saving)[:MOST_LISTED]
 
-    def _for_form(self, step: str | None, key: Key, field: str | None) -> str | None:
-        """Return other words for a mistake whose own message only helps someone who writes TOML."""
-        value = value_at(self._file.data, key) if self._file else None
+    def _for_form(self, step: str | None, key: Key, field: str | None, cause: str) -> str:
+        """Return the cause in the words of the form, for someone who writes no TOML."""
+        if not self._file:
+            return cause
+        value, form = value_at(self._file.data, key), self._form(step)
         if key == ("steps",) and value in (MISSING, {}):
             return "The pipeline has no steps yet. Add one."
-        slot = self._form(step).get(field or "")
+        if not (field and field in form):
+            return cause
         is_whole = field == ".".join(map(str, key[2:] if step is not None else key))
-        if not (slot and is_whole and isinstance(value, str)):
-            return None
-        if not value.strip():
-            return f"{slot.field.label} is empty. Fill it in."
-        if isinstance(slot.notation, Entries):
-            return f"{slot.field.label} needs NAME=VALUE on each line, and each name only once."
-        return None
+        # A missing table, such as a mail's server, is marked on its first field.
+        return in_form_words(cause, form, field, value if is_whole or value is MISSING else None)
 
     def _form(self, step: str | None) -> Form:
         return forms()[PIPELINE if step is None else form_of(self._steps.get(step, {}))]

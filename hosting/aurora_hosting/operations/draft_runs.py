@@ -9,12 +9,12 @@ from aurora_hosting.common.field_errors import FieldError, StaleError
 from aurora_hosting.models import StartedRun
 from aurora_hosting.operations import publishing
 from aurora_hosting.operations.catalog import Catalog
-from aurora_hosting.operations.code import Code, Draft, publication_of
+from aurora_hosting.operations.code import Code, Draft, publication_of, team_flags
+from aurora_hosting.operations.live_tests import check_room_for_test
 from aurora_hosting.operations.pools import check_pools_exist
-from aurora_hosting.operations.preparing import Prepared, prepare
+from aurora_hosting.operations.preparing import Intent, Prepared, prepare
 from aurora_hosting.operations.temp_folder import unnamed_folder
 from aurora_hosting.options import Mode
-from aurora_hosting.options.layers import check_layer
 from aurora_hosting.store.access.audit import recorded
 from aurora_hosting.store.files import kept
 from aurora_hosting.store.runs import draft_runs, starts
@@ -47,11 +47,13 @@ def start_test(
 def _build(
     database: Database, code: Code, draft: Draft, team: str | None, folder: Path, scratch: Path
 ) -> Prepared:
+    check_room_for_test(database, draft.name)
     if draft.based_on is None:
         _check_exists(draft, definitions.find(database, draft.name)[1])
     wanted = publication_of(code.write_draft(draft, folder))
-    if team and draft.based_on is None:
-        wanted = replace(wanted, intent=replace(wanted.intent, flags=check_layer({"team": team})))
+    if draft.based_on is None:
+        # With a source, the build treats the folder as a copy, as it does for a save.
+        wanted = replace(wanted, source="a test", intent=Intent(team_flags(team)))
     prepared = prepare(Catalog(database), wanted, scratch)
     # The draft runs as it is, even if someone has published a newer version.
     return replace(prepared, intent=replace(prepared.intent, based_on=None))

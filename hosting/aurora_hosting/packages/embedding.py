@@ -8,6 +8,7 @@ from packaging.version import Version
 
 from aurora_hosting.bundles.package_spec import Packages, Wheel
 from aurora_hosting.errors import AuroraError, InputError
+from aurora_hosting.packages.confinement import check_may_build
 from aurora_hosting.packages.downloads import download, find_files
 from aurora_hosting.packages.pins import Pin, pins_of
 from aurora_hosting.packages.platforms import Platform
@@ -52,6 +53,8 @@ def _fetch(
         raise AuroraError(f"Cannot find the wheels to embed. {error}") from None
     chosen = [_choose(pin, platform, files.get(pin.name, {})) for pin, platform in missing]
     pins = {name: pin for name, (pin, _) in zip(chosen, missing, strict=True)}
+    for name in (name for name in pins if not name.endswith(".whl")):
+        check_may_build(name)
 
     def fetch(name: str) -> Wheel:
         path, pin = folder / name, pins[name]

@@ -13,7 +13,7 @@ from packaging.utils import parse_wheel_filename
 from aurora_hosting.bundles.package_spec import OWN_DISTRIBUTION, Library
 from aurora_hosting.bundles.selection import Selection
 from aurora_hosting.errors import InputError
-from aurora_hosting.packages.confinement import check_inside, may_read
+from aurora_hosting.packages.confinement import check_inside, check_may_build, is_confined, may_read
 from aurora_hosting.packages.credentials import refuse_credentials
 from aurora_hosting.packages.declared import Declared, LocalPath
 from aurora_hosting.packages.hashes import file_matches
@@ -25,9 +25,18 @@ _NESTED = " > "
 
 
 def check_libraries(paths: Sequence[LocalPath], earlier: Sequence[Library]) -> None:
-    """Raise InputError if a library is neither here nor in the previous version."""
-    for local in (local for local in paths if not _exists(local)):
-        _check_kept(local, [library.source for library in earlier])
+    """Raise InputError if a library is missing, or needs a build that is not allowed."""
+    known = {library.source: library.fingerprint for library in earlier}
+    for local in paths:
+        if not _exists(local):
+            _check_kept(local, known)
+        elif is_confined() and _fingerprint(_files_of(local.path)) != known.get(local.source):
+            _check_may_add(local)
+
+
+def _check_may_add(local: LocalPath) -> None:
+    if local.path.suffix != ".whl" or local.path.is_dir():
+        check_may_build(f"{local.origin}: the library {local.source}")
 
 
 def _exists(local: LocalPath) -> bool:
@@ -98,6 +107,7 @@ class Libraries:
         earlier = self._earlier.get(local.source)
         if earlier and earlier.fingerprint == fingerprint:
             return _with_requirement(earlier, local)
+        _check_may_add(local)
         path = local.path
         if path.is_dir():
             # The build uses a copy, because build tools leave files behind and would pack ignored

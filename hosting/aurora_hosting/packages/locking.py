@@ -12,6 +12,7 @@ from packaging.requirements import Requirement
 
 from aurora_hosting.bundles.package_spec import OWN_DISTRIBUTION, Library, Packages
 from aurora_hosting.errors import AuroraError
+from aurora_hosting.packages.confinement import is_confined
 from aurora_hosting.packages.credentials import has_credentials
 from aurora_hosting.packages.hashes import lines_with_hashes, restrict_lock
 from aurora_hosting.packages.pythons import THIS_PYTHON, fits_python, lock_floor, minor_of
@@ -67,6 +68,8 @@ def compile_arguments(python: str, output: Path) -> list[str | Path]:
     return [
         *("pip", "compile", "--universal", "--no-header", "--no-annotate", "--no-sources"),
         *("--python", sys.executable, "--python-version", python, "--output-file", output),
+        # uv runs a source package's code to learn what that requires.
+        *(["--no-build"] if is_confined() else []),
     ]
 
 

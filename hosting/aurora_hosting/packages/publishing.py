@@ -9,6 +9,7 @@ from pathlib import Path
 from aurora_hosting.bundles.package_spec import Library, Needs, Packages
 from aurora_hosting.errors import AuroraError, InputError
 from aurora_hosting.packages import embedding
+from aurora_hosting.packages.confinement import check_may_build, is_confined, may_lock
 from aurora_hosting.packages.declared import Declared
 from aurora_hosting.packages.discovery import (
     declared_by_sources,
@@ -171,6 +172,8 @@ class Publisher:
         is_same = not relock and _for_locking(packages.needs) == _for_locking(previous.needs)
         if is_same and (previous.lock is not None or not needs_lock):
             return replace(packages, lock=previous.lock, requires_python=previous.requires_python)
+        if not may_lock(packages):
+            return self._left_to_a_node(packages, needs_lock=needs_lock)
         earlier_lock = "" if relock else previous.lock or ""
         if not self._has_same_hashes(packages):  # uv would copy the earlier lock's hashes.
             earlier_lock = "\n".join(str(pin.requirement) for pin in pins_of(earlier_lock))
@@ -179,6 +182,8 @@ class Publisher:
                 packages, earlier_lock, _LOCK_TIMEOUT, {} if needs_lock else _SHORT_TIMEOUTS, python
             )
         except UvError as error:
+            if error.needs_build and is_confined():
+                return self._left_to_a_node(packages, needs_lock=needs_lock)
             if not error.reached_no_index:
                 raise InputError(f"Cannot lock the packages. {error}") from None
             if needs_lock or relock:
@@ -186,6 +191,13 @@ class Publisher:
                     f"This needs a package index, and none answered. {error}"
                 ) from None
             return packages
+
+    def _left_to_a_node(self, packages: Packages, *, needs_lock: bool) -> Packages:
+        if needs_lock:
+            check_may_build("A package that this workflow embeds")
+        # The node keeps the earlier versions that still fit, as a lock made here would.
+        pins = tuple(str(pin.requirement) for pin in pins_of(self._previous.lock or ""))
+        return replace(packages, preferred=packages.preferred or pins or self._previous.preferred)
 
 
 def _declared_by(sources: Sources) -> Declared:

@@ -22,6 +22,7 @@ _NO_ANSWER = re.compile(
     r"error sending request|HTTP status server error|network was disabled|"
     r"Network connectivity is disabled|Could not resolve host|Failed to connect to"
 )
+_NO_BUILD = re.compile(r"building (from source|source distributions).* disabled", re.IGNORECASE)
 
 
 class UvError(AuroraError):
@@ -37,6 +38,10 @@ class UvError(AuroraError):
     @property
     def reached_no_index(self) -> bool:
         return bool(_NO_ANSWER.search(self.output))
+
+    @property
+    def needs_build(self) -> bool:
+        return bool(_NO_BUILD.search(self.output))
 
 
 def uv_environment(index_options: Sequence[str]) -> dict[str, str]:

@@ -60,7 +60,9 @@ class RunEvents:
         """Log that the ending of a claim was committed, by its own node or by the master."""
         outcome = _GOES_ON.get(ending.status) or f"ended {ending.status}"
         text = f"{_subject(run)} {outcome}. {ending.error or ''}".rstrip()
-        level = ERROR if ending.status == Status.ERROR else WARNING if ending.error else INFO
+        # People set alerts on the errors in a node's log, and a test raises no alert.
+        is_error = ending.status == Status.ERROR and not run.test_of
+        level = ERROR if is_error else WARNING if ending.error else INFO
         _log(level, run, text, {"Status": ending.status}, ending.traceback)
         if self.export:
             self.export.ended(_key(run), ending)
@@ -95,7 +97,7 @@ def _log(
 
 def _subject(run: Assignment) -> str:
     step = f", the step {run.step} of run {run.parent_id}," if run.step else ""
-    return f"Run {run.id} of {run.workflow}{step}"
+    return f"{'Test run' if run.test_of else 'Run'} {run.id} of {run.workflow}{step}"
 
 
 def _key(run: Assignment) -> RunKey:

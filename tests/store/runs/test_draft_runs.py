@@ -1,6 +1,8 @@
 import pytest
 
+from aurora_hosting.errors import InputError
 from aurora_hosting.models import Status
+from aurora_hosting.operations import live_tests
 from aurora_hosting.operations.lookup import find_workflow
 from aurora_hosting.store import publishing
 from aurora_hosting.store.files import kept
@@ -45,6 +47,24 @@ def test_a_test_has_a_copy_of_the_files_and_of_the_lock_until_it_is_pruned(store
     assert prune(0) == []
     assert versions.history_of(database, hidden) == []
     assert kept.read(database, real).files.keys() == files.files.keys()
+
+
+def test_many_tests_do_not_pile_up(store, monkeypatch):
+    database, client = store.database, store.client
+    monkeypatch.setattr(live_tests, "MOST_LIVE", 2)
+    monkeypatch.setattr(old_tests, "LATEST", 1)
+
+    def test(name):
+        return client.test_draft(name, {"main.py": ""}, entry="main.py").id
+
+    first, other, second = test("job"), test("other"), test("job")
+    with pytest.raises(InputError, match=f"Cancel one, such as run {first},"):
+        test("job")
+    for run in (first, other, second):
+        client.cancel(run)
+    live = test("job")
+    list(old_tests.prune(database, FOREVER))
+    assert [one.run_id for one in draft_runs.page_after(database, 0)] == [other, second, live]
 
 
 def test_a_test_and_a_change_of_its_workflow_cannot_pass_each_other(store):

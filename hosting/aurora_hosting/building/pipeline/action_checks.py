@@ -116,4 +116,5 @@ def _check_call(
     missing = [one.name for one in keywords if one.is_required and one.name not in given]
     if is_spelled_right and missing:
         named = " and ".join(filter(None, [", ".join(missing[:-1]), missing[-1]]))
-        file.refuse((*key, missing[0]), f"{name} needs {named} in `with`.")
+        for keyword in missing:  # The designer marks each field, and `publish` says it once.
+            file.refuse((*key, keyword), f"{name} needs {named} in `with`.")

@@ -90,6 +90,7 @@ class _Changes:
 
     def compare(self, key: Key, old: Table, new: Table) -> None:
         """Compare a table that is spread over lines."""
+        old = self._with_renamed_entry(key, old, new)
         for name in old.keys() - new.keys():
             self._remove((*key, name))
         added = []
@@ -113,6 +114,19 @@ class _Changes:
         if added:
             self._add(key, new, added)
 
+    def _with_renamed_entry(self, key: Key, old: Table, new: Table) -> Table:
+        """If only the name of one entry differs, change that. Its line keeps its comments."""
+        renamed = [(was, now) for was, now in zip(old, new, strict=False) if was != now]
+        if not key or key == self._group or len(old) != len(new) or len(renamed) != 1:
+            return old
+        [(was, now)] = renamed
+        part = self._layout.pairs.get((*key, was))
+        if not (part and is_same(old[was], new[now])):
+            return old
+        start, end = part.names[part.key]
+        self._written.append(Splice(start, end, _name_text(now, self._text[start])))
+        return {now if name == was else name: value for name, value in old.items()}
+
     def splices(self) -> list[Splice]:
         used = {splice.start for splice in self._written} | {at for at, _ in self._sections}
         removals = [
@@ -129,11 +143,11 @@ class _Changes:
         for part, section in layout.under(key):
             start, end = layout.span(part)
             if part is section:
-                self._removed.append(
-                    (layout.start_with_comments(part), layout.end_of_section(part))
-                )
+                # Comments at the very top may be about the whole file, so they stay.
+                start = layout.start_with_comments(part) or start
+                self._removed.append((start, layout.end_of_section(part)))
             elif len(section.key) < len(key):
-                start = layout.start_with_comments(part) if owns_comments else start
+                start = (owns_comments and layout.start_with_comments(part)) or start
                 self._removed.append((start, end))
 
     def _joined_removals(self, used: set[int]) -> list[Span]:

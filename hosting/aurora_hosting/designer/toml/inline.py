@@ -13,7 +13,9 @@ from aurora_hosting.designer.toml.spelling import (
     key_text,
     list_on_lines,
     long_value_text,
+    same_ends,
     value_text,
+    with_joined_lines,
 )
 from aurora_hosting.designer.toml.splices import Splice, indent_at, line_end, line_start, spliced
 
@@ -35,6 +37,8 @@ def changed_value(text: str, part: Part, old: Any, new: Any, *, is_line: bool = 
         items = list(_list_items(text, part, old, new))
     elif part.parts and new and isinstance(old, dict) and isinstance(new, dict):
         items = _table_items(text, part, old, new)
+    elif joined := with_joined_lines(written, new):
+        return head + joined
     elif is_line:
         return head + long_value_text(new, len(head), written)
     else:
@@ -59,9 +63,7 @@ def _list_items(text: str, part: Part, old: list[Any], new: list[Any]) -> Iterat
 
 def _matched(old: list[str], new: list[str]) -> Iterator[tuple[int | None, int]]:
     """Yield the place of each new item, after that of the old item from which it comes."""
-    shorter = min(len(old), len(new))
-    head = next((at for at in range(shorter) if old[at] != new[at]), shorter)
-    tail = next((at for at in range(shorter - head) if old[~at] != new[~at]), shorter - head)
+    head, tail = same_ends(old, new)
     before, after = old[head : len(old) - tail], new[head : len(new) - tail]
     blocks = [(0, len(before), 0, len(after))]
     if max(len(before), len(after)) <= _MOST_MATCHED:

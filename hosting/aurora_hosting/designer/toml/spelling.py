@@ -2,17 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import tomlkit
 
 from aurora_hosting.common.toml_lines import Key
-from aurora_hosting.designer.toml.data import Spelled
+from aurora_hosting.designer.toml.data import Spelled, load
 
 WIDTH = 100
 INDENT = "    "
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+# Each match is one character of a string in triple quotes, with the line joins after it.
+_JOIN = r"\\[ \t]*\r?\n\s*"
+_CHARACTER = re.compile(rf"(?:\\(?:u.{{4}}|U.{{8}}|\S)|\r\n|.)(?:{_JOIN})*", re.DOTALL)
+_OPENING = re.compile(rf'"""(?:\r?\n)?(?:{_JOIN})*')
 
 
 def key_text(key: Key) -> str:
@@ -45,6 +50,32 @@ def long_value_text(value: Any, column: int, like: str = "") -> str:
     if isinstance(value, list) and len(value) > 1 and column + len(text) > WIDTH:
         return list_on_lines([*map(value_text, value)])
     return text
+
+
+def with_joined_lines(written: str, new: Any) -> str | None:
+    """Change only the middle of a string whose lines are joined by backslashes, to keep those."""
+    opening = _OPENING.match(written)
+    if not (opening and isinstance(new, str) and re.search(_JOIN, written)):
+        return None
+    old, pieces = load(f"text = {written}")["text"], _CHARACTER.findall(written[opening.end() : -3])
+    head, tail = same_ends(old, new)
+    middle = (_escaped(line) for line in new[head : len(new) - tail].split("\n"))
+    before, after = "".join(pieces[:head]), "".join(pieces[len(pieces) - tail :])
+    text = opening[0] + before + "\n".join(middle) + after + '"""'
+    with suppress(ValueError):
+        return text if load(f"text = {text}") == {"text": new} else None
+    return None
+
+
+def same_ends(old: Sequence[Any], new: Sequence[Any]) -> tuple[int, int]:
+    """Return how many items are the same at the start, and how many more at the end."""
+    shorter = min(len(old), len(new))
+    head = next((at for at in range(shorter) if old[at] != new[at]), shorter)
+    return head, next((at for at in range(shorter - head) if old[~at] != new[~at]), shorter - head)
+
+
+def _escaped(line: str) -> str:
+    return tomlkit.string(line).as_string()[1:-1]
 
 
 def list_on_lines(items: Sequence[str], indent: str = "") -> str:

@@ -200,7 +200,8 @@ class RunFolders:
         if folder.is_broken:
             self._owned.discard(folder.path)
         else:
-            folder.idle_since = time.monotonic()
+            # The next test has another workflow id, so the next cleaning takes a test's folder.
+            folder.idle_since = time.monotonic() - (LONGEST_IDLE if held.run.test_of else 0)
             self._idle.setdefault(_key(held.run), []).append(folder)
 
     def _take_idle(self, before: float) -> list[str]:

@@ -51,6 +51,7 @@ class StoredTest(NamedTuple):
     """A test run, with its hidden workflow."""
 
     workflow_id: int
+    test_of: str
     options: Options
     has_kept_files: bool
     age: int
@@ -118,6 +119,7 @@ def _select_tests(terms: Terms) -> Select[Any]:
         has_kept_files=case(
             (no_row(tables.kept_files.c.workflow_id == workflows.c.id), 0), else_=1
         ),
+        test_of=workflows.c.test_of,
         age=terms.now - workflows.c.modified_at,
         run_id=runs.c.id,
         is_live=case((runs.c.finished_at.is_(None), 1), else_=0),
