@@ -107,6 +107,7 @@ def test_every_starter_and_every_new_file_passes_the_checks(designing, deployer)
         assert field["required"] or name == "connection", (step, name)
         assert not {"`", "="} & set(mistake["message"])
     assert mistakes["http", "with.url"]["message"] == "URL is empty. Fill it in."
+    assert ("pipe", "with.commands") in mistakes
     assert sum(step == "send_mail" for step, _ in mistakes) == 5
 
     wrong = {"retry_delay": "x", "skip_on": "0", "limit": "2", "when": "failed", "run": "a b"}

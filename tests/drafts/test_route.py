@@ -90,6 +90,13 @@ def test_a_draft_passes_the_checks_of_a_publish_and_of_a_start(local):
         assert panel.caller("admin", teams=["finance"]).get(f"/api/runs/{run}").status_code == 404
         assert sales.post(f"/api/runs/{run}/cancel").json()["status"] == "Cancelled"
         assert "is a test" in sales.post(f"/api/runs/{run}/retry").text
+
+        # A team that takes a name ends the tests of other teams, which it cannot see.
+        foreign, finance = post(sales, "rival", **new), panel.caller("admin", teams=["finance"])
+        taken = finance.post("/api/designer/workflows", json={"name": "rival", **new})
+        assert (taken.status_code, client.run(foreign.json()["id"]).status) == (201, "Cancelled")
+        assert finance.delete("/api/workflows/rival").is_success
+        assert not draft_runs.of_workflow(client._store, "rival")
     entries = [(one.action, one.team, one.run_id) for one in client.audit("fresh")]
     assert entries == [("run.cancel", "sales", run), ("run.test", "sales", run)]
 

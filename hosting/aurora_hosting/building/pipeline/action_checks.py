@@ -94,7 +94,8 @@ def keywords_of(function: Any) -> Iterator[Keyword]:
             named = get_args(one.annotation)[0].__annotations__
             yield from (Keyword(name, hint, is_required=False) for name, hint in named.items())
         elif one.kind is one.VAR_POSITIONAL:
-            yield Keyword(one.name, GenericAlias(list, one.annotation), False, takes_list=True)
+            hint, is_required = GenericAlias(list, one.annotation), function is actions.pipe
+            yield Keyword(one.name, hint, is_required, takes_list=True)
         else:
             is_required = one.default is one.empty
             default = None if is_required else one.default
