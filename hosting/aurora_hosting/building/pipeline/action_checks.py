@@ -94,7 +94,8 @@ def keywords_of(function: Any) -> Iterator[Keyword]:
             named = get_args(one.annotation)[0].__annotations__
             yield from (Keyword(name, hint, is_required=False) for name, hint in named.items())
         elif one.kind is one.VAR_POSITIONAL:
-            yield Keyword(one.name, GenericAlias(list, one.annotation), False, takes_list=True)
+            hint, is_required = GenericAlias(list, one.annotation), function is actions.pipe
+            yield Keyword(one.name, hint, is_required, takes_list=True)
         else:
             is_required = one.default is one.empty
             default = None if is_required else one.default
@@ -116,4 +117,5 @@ def _check_call(
     missing = [one.name for one in keywords if one.is_required and one.name not in given]
     if is_spelled_right and missing:
         named = " and ".join(filter(None, [", ".join(missing[:-1]), missing[-1]]))
-        file.refuse((*key, missing[0]), f"{name} needs {named} in `with`.")
+        for keyword in missing:  # The designer marks each field, and `publish` says it once.
+            file.refuse((*key, keyword), f"{name} needs {named} in `with`.")
