@@ -1,8 +1,11 @@
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
+from tests.rigs.waiting import until
 from tests.web.panel.designer import WINDOW, Designer
 from tests.web.panel.tab import HOSTILE, one_pass
 
@@ -167,8 +170,8 @@ def test_a_file_written_by_hand_changes_only_in_the_edited_line(cluster, visit, 
 
     # The graph follows the text, also through a cycle, a missing step and broken TOML.
     loop = '[steps.a]\nsleep = "1s"\nneeds = ["b", "c"]\n[steps.b]\nneeds = "a"\n'
-    design.write("pipeline.toml", f"{loop}approve = '''{HOSTILE}'''")
-    design.is_checked("2 mistakes")
+    design.write("pipeline.toml", f"{loop}when = 'constructor'\napprove = '''{HOSTILE}'''")
+    design.is_checked("3 mistakes")
     expect(design.box("b")).to_have_count(1)
     design.write("pipeline.toml", "[steps.a\n")
     expect(tab.card("Steps").get_by_role("alert")).to_contain_text("not valid TOML")
@@ -235,6 +238,9 @@ def test_arrows_are_cut_and_split_and_a_cycle_is_refused(cluster, visit, publish
     click_on_arrow("load", "send", ".handle:not(.cut)")
     design.pick("Sleep")
     expect(design.wire("sleep", "send")).to_have_count(1)
+    design.keys.press("Delete")
+    expect(design.wire("load", "send")).to_have_count(1)
+    tab.button("Undo").click()
     click_on_arrow("load", "sleep", ".cut")
     design.confirm("Control+s")
     needs = {step.name: step.needs for step in cluster.client.code.steps("night")}
@@ -277,6 +283,84 @@ def test_a_draft_is_shared_by_tabs_and_meets_a_rival_save(cluster, visit, publis
 
 
 @one_pass
+def test_a_slow_answer_loses_no_edit_and_sends_no_key_to_another_step(visit, publish):
+    publish()
+    tab = visit("workflows/night/design?step=send", **WINDOW)
+    tab.refusals = {503}
+    design, command = Designer(tab), tab.field("Command")
+    design.is_checked()
+    release = tab.hold("**/designer/edit")
+    command.fill("python")
+    tab.link("Source").click()
+    expect(tab.field("Source of pipeline.toml")).to_contain_text("python load.py")
+    release()
+    expect(tab.field("Source of pipeline.toml")).to_contain_text("command = 'python'")
+
+    tab.link("Design").click()
+    design.box("send").click()
+    release = tab.hold("**/designer/edit")
+    design.keys.press("Control+d")
+    design.keys.press("Delete")  # It is meant for the copy.
+    command.focus()
+    release()
+    expect(design.box("send_2")).to_be_visible()
+    expect(command).to_be_focused()
+
+    tab.page.route("**/designer/edit", lambda route: route.fulfill(status=503), times=1)
+    command.fill("python -V")
+    tab.shows("Your last change waits for the server.")
+    expect(design.box("send")).to_contain_text("python -V")
+
+
+@one_pass
+def test_the_editor_stays_on_the_file_that_is_being_typed_in(visit):
+    tab, design = begin(visit, "night", "Empty pipeline")
+    tab.button("Add the first step").click()
+    design.pick("Python script")
+    design.name("script", "email")
+    expect(tab.field("File")).to_have_value("script.py")  # email.py would hide Python's module.
+    design.keys.press("a")
+    design.pick("Sleep")
+    expect(design.box("sleep")).to_be_focused()
+    design.write("pipeline.toml", '[steps.sleep]\nrun = "script.py"\nretries = "often"\n')
+    design.is_checked("1 mistake")
+    expect(tab.field("Source of pipeline.toml")).to_be_focused()
+
+    tab.button("Settings").click()
+    design.show("1 problem")
+    tab.card("Files and results").get_by_role("button", name="sleep").click()
+    expect(tab.field("Retries")).to_be_focused()
+
+
+@one_pass
+def test_damaged_or_full_storage_costs_no_edit_without_a_warning(visit, publish):
+    publish()
+    tab = visit("workflows/night/design?step=send", **WINDOW)
+    tab.field("Command").fill("python")
+    place = until(lambda: tab.page.evaluate("Object.keys(localStorage).find(k => /draft/.test(k))"))
+    tab.page.add_init_script(f"localStorage.setItem({place!r}, '{{\"edits')")
+    tab.page.add_init_script("Storage.prototype.setItem = () => { throw new Error('full'); }")
+    tab.page.reload()
+    expect(tab.field("Command")).to_have_value("python load.py")
+    tab.page.evaluate("localStorage.clear()")
+    tab.field("Command").fill("python -V")
+    tab.shows("This browser has no room for your draft.")
+
+    # Another tab finds room for its edit of another file.
+    theirs = {"base": 1, "entry": None, "edits": [["more.py", "pass"]]}
+    other = tab.page.context.new_page()
+    other.goto(f"{tab.url}icon.svg")
+    other.evaluate("([key, text]) => localStorage.setItem(key, text)", [place, json.dumps(theirs)])
+    other.close()
+    tab.link("Source").click()
+    expect(tab.card("Files")).to_contain_text("more.py")
+    expect(tab.field("Source of pipeline.toml")).to_contain_text("python -V")
+    tab.page.evaluate("localStorage.clear()")
+    tab.button("Sign out").click()
+    expect(tab.dialog).to_contain_text("unsaved changes to night")
+
+
+@one_pass
 def test_one_step_is_tested_and_an_edit_ends_its_colour(cluster, visit, publish):
     publish()
     tab = visit("workflows/night/design?step=load", **WINDOW)
@@ -287,14 +371,18 @@ def test_one_step_is_tested_and_an_edit_ends_its_colour(cluster, visit, publish)
     design.write("load.py", "print('draft')")
     design.confirm("Shift+F5")
     design.has_state("load", "Completed")
+    tested = tab.page.url
     design.has_state("send", "Skipped")
     expect(tab.page.get_by_role("log")).to_contain_text("draft")
     tab.field("Arguments").fill("more")
-    tab.shows("You have changed the draft since this test.")
-    design.is_checked()
+    tab.shows("This test ran an earlier draft.")
+    tab.link("Activity").click()
+    tab.page.goto(tested)
     tab.page.reload()
-    tab.shows("You have changed the draft since this test.")
+    tab.shows("This test ran an earlier draft.")
     expect(design.box("load")).not_to_contain_text("Completed")
+    tab.field("Arguments").fill("")
+    design.has_state("load", "Completed")
     assert cluster.client.workflow("night").version == 1
 
 
@@ -309,13 +397,20 @@ def test_a_script_is_made_from_a_starter_and_tested_in_its_source_tab(cluster, v
 
     tab, design = begin(visit, "greet", "@workflow function")
     design.is_checked()
-    design.confirm("Control+s")
+    release = tab.hold("**/designer/workflows")
+    design.keys.press("Control+s")
+    tab.submit()
+    design.keys.press("Escape")  # What is typed during the save must outlast it.
     design.write(
         "hello.py", "from aurora_workflows import workflow\n@workflow\ndef f(): print(7*6)"
     )
+    release()
+    tab.link("Open").click()
+    expect(tab.field("Source of hello.py")).to_contain_text("7*6")
     design.confirm("F5")
     expect(tab.page.get_by_role("log")).to_contain_text("42")
     expect(tab.link("Design")).to_have_count(0)
+    tab.go("workflows/greet/design").shows("greet is not a pipeline")
     visit("new/other", "operator").shows("This page is for deployers")
 
 

@@ -4,67 +4,79 @@ import { redraw } from "./dom.js";
 import { session } from "./session.js";
 
 const STORE_MS = 500;
-const drafts = new Map();
-const slots = new WeakMap(); // draft -> {place, text}: where it is stored, and what is there
+const drafts = new Map(); // its place in the browser's storage -> draft
+const slots = new WeakMap(); // draft -> {text, isFull}: what was last seen in that place
 
 const prefix = () => `aurora-draft ${JSON.stringify([location.pathname, session.user.name])} `;
 
-/** The draft with that key if it has changes, else a new one. Drafts have `isChanged`. */
+/** The draft with that key if it has changes or is stored, else a new one. It has `isChanged`. */
 export function resumeDraft(key, create) {
+  const place = prefix() + key;
+  const known = drafts.get(place);
+  // The page before this one may still be finishing an edit of a stored draft.
+  if (!known?.isChanged && !known?.restore) drafts.set(place, create());
   storeAll();
-  if (drafts.get(key)?.isChanged) return drafts.get(key);
-  const draft = create();
-  drafts.set(key, draft);
-  if (draft.restore) {
-    const place = prefix() + key;
-    slots.set(draft, { place });
-    take(draft, localStorage.getItem(place));
-  }
-  return draft;
+  return drafts.get(place);
 }
 
-function take(draft, text) {
-  slots.get(draft).text = text;
-  if (text) draft.restore(JSON.parse(text));
-  else draft.discard();
+/** Two tabs that edit one workflow share its draft, so each reads before it writes. */
+function take(draft, slot, text) {
+  if (text === slot.text) return;
+  const known = slot.text;
+  slot.text = text;
+  try {
+    draft.restore(JSON.parse(text), JSON.parse(known));
+    redraw();
+  } catch {
+    slot.text = null; // It is damaged, and the next edit replaces it.
+  }
 }
 
 /** Returns whether a reload would keep the draft. */
-function store(draft) {
+function store([place, draft]) {
+  if (!draft.restore) return !draft.isChanged;
+  if (!slots.has(draft)) slots.set(draft, { text: null, isFull: false });
   const slot = slots.get(draft);
-  if (!slot) return !draft.isChanged;
-  const text = draft.isChanged ? JSON.stringify(draft) : null;
   try {
-    if (text === slot.text) return true;
-    if (text) localStorage.setItem(slot.place, text);
-    else localStorage.removeItem(slot.place);
+    take(draft, slot, localStorage.getItem(place));
+    const text = draft.isChanged ? JSON.stringify(draft) : null;
+    if (text && text !== slot.text) localStorage.setItem(place, text);
+    if (!text && slot.text) localStorage.removeItem(place);
+    Object.assign(slot, { text, isFull: false });
   } catch {
-    return false; // The browser's storage is full.
+    slot.isFull = draft.isChanged;
   }
-  slot.text = text;
-  return true;
+  return !slot.isFull;
 }
 
-const storeAll = () => [...drafts.values()].map(store);
+const storeAll = () => [...drafts].map(store);
 
 export const wouldLoseEdits = () => storeAll().includes(false);
 
-/** The keys of this person's drafts that are stored in the browser. */
-export function storedDrafts() {
-  storeAll();
-  const own = Object.keys(localStorage).filter((place) => place.startsWith(prefix()));
+/** Whether the browser's storage has no room for the draft. */
+export const isUnstored = (draft) => slots.get(draft).isFull;
+
+function ownKeys(places) {
+  const own = [...new Set(places)].filter((place) => place.startsWith(prefix()));
   return own.map((place) => place.slice(prefix().length)).sort();
 }
 
+/** The keys of this person's drafts that are stored in the browser, or wait for room there. */
+export function storedDrafts() {
+  storeAll();
+  const waiting = [...drafts].filter(([, draft]) => slots.get(draft)?.isFull);
+  return ownKeys([...Object.keys(localStorage), ...waiting.map(([place]) => place)]);
+}
+
 export function dropDrafts(isOutdated) {
-  for (const key of storedDrafts().filter(isOutdated)) localStorage.removeItem(prefix() + key);
-  for (const key of [...drafts.keys()].filter(isOutdated)) drafts.delete(key);
+  for (const key of ownKeys([...Object.keys(localStorage), ...drafts.keys()]).filter(isOutdated)) {
+    localStorage.removeItem(prefix() + key);
+    drafts.delete(prefix() + key);
+  }
 }
 
 setInterval(storeAll, STORE_MS);
+addEventListener("storage", storeAll);
+// A phone may end a hidden page with no other event.
+document.addEventListener("visibilitychange", storeAll);
 addEventListener("beforeunload", (event) => wouldLoseEdits() && event.preventDefault());
-// Two tabs that edit one workflow share its draft, so neither overwrites the other.
-addEventListener("storage", ({ key: place, newValue }) => {
-  for (const draft of drafts.values()) if (slots.get(draft)?.place === place) take(draft, newValue);
-  redraw();
-});

@@ -1,10 +1,9 @@
 // Asks the server for the checks of `publish` after each pause in the work.
 import { send } from "../../lib/api.js";
+import { isSame } from "../workflow/source-store.js";
 
 const PAUSE_MS = 300;
 const UNCHECKED = { mistakes: [], warnings: [], fields: {}, schedule: null, packages_file: null };
-
-export const isSame = (a, b) => a?.length === b.length && b.every((each, at) => each === a[at]);
 
 export class Checks {
   #live;

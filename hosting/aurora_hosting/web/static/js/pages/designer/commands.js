@@ -1,4 +1,5 @@
 // What someone can do to the steps, whether by a button, a drag or a key.
+import { isInText } from "../../lib/shortcuts.js";
 import { bound, field, input } from "../../components/controls.js";
 import { ask } from "../../components/dialog.js";
 import { pickFrom } from "../../components/picker.js";
@@ -10,12 +11,14 @@ import { showRefusal } from "./pipeline.js";
 export function stepCommands(pipeline, catalog, goTo) {
   const steps = () => pipeline.outline.steps;
   const mayConnect = (need, step) => need !== step && !descendantsOf(steps(), step).has(need);
+  // Someone may have begun to type elsewhere while the answer was on its way.
+  const arrive = (step) => isInText(document.activeElement) || goTo(step);
   const connect = (need, step) => pipeline.connect(need, step).catch(showRefusal);
 
   /** The new step needs `after`. With `before` too, it goes between the two. */
   function add(after, before) {
     const adding = (kind, work) => () =>
-      pipeline.add(kind, after ? [after] : [], { before, work }).then(goTo, showRefusal);
+      pipeline.add(kind, after ? [after] : [], { before, work }).then(arrive, showRefusal);
     const { palette, choices } = catalog();
     const kinds = palette.map(({ id, kind, ...shown }) => ({
       ...shown,
@@ -70,7 +73,7 @@ export function stepCommands(pipeline, catalog, goTo) {
     const at = steps().findIndex((step) => step.name === name);
     const near = [...steps()[at].needs, steps()[at - 1]?.name, steps()[at + 1]?.name];
     const next = () => near.find((each) => pipeline.step(each));
-    pipeline.delete(name).then(() => goTo(next()), showRefusal);
+    pipeline.delete(name).then(() => arrive(next()), showRefusal);
   }
 
   return {
@@ -81,6 +84,6 @@ export function stepCommands(pipeline, catalog, goTo) {
     rename,
     remove,
     disconnect: (need, step) => pipeline.disconnect(need, step).catch(showRefusal),
-    duplicate: (step) => pipeline.duplicate(step).then(goTo, showRefusal),
+    duplicate: (step) => pipeline.duplicate(step).then(arrive, showRefusal),
   };
 }

@@ -1,13 +1,17 @@
 // The designer: a pipeline's graph, the form of a step, and its files. A script has only files.
 import { get } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
+import { isUnstored } from "../../lib/drafts.js";
 import { count } from "../../lib/format.js";
 import { onShortcuts, shortcutOf } from "../../lib/shortcuts.js";
 import { button, iconButton } from "../../components/controls.js";
 import { graphView } from "../../components/graph.js";
 import { empty, loaded, notice, prose } from "../../components/layout.js";
+import { toast } from "../../components/toast.js";
+import { unstoredNotice } from "../workflow/saving.js";
+import { isSame } from "../workflow/source-store.js";
 import { testRuns } from "../workflow/testing.js";
-import { Checks, isSame } from "./checks.js";
+import { Checks } from "./checks.js";
 import { stepCommands } from "./commands.js";
 import { drawerView } from "./drawer.js";
 import { formView } from "./form.js";
@@ -16,30 +20,41 @@ import { PipelineDraft } from "./pipeline.js";
 import { wiring } from "./wiring.js";
 
 const CATALOG_MS = 30_000;
+const UNSENT = "Your last change waits for the server. Keep this page open.";
 const KEYS = "Enter opens the form. A adds a step, C connects, F2 renames and Delete deletes.";
 
 export const isPipelineFile = (path) => /(^|[./])pipeline\.toml$/i.test(path ?? "");
 
 /** `workflow` is null for a new one. `save` and `discard` ask first. */
 export function designer(visit, { name, draft, files, workflow, save, discard }) {
-  const pipeline = new PipelineDraft(visit.signal, files);
+  const pipeline = new PipelineDraft(files);
   const checks = new Checks(visit, name, draft, files);
   const owner = workflow ? { workflow: name } : { team: draft.team };
   const catalog = visit.watch(() => get("designer/catalog", owner), CATALOG_MS);
   const commands = stepCommands(pipeline, () => catalog.data, goTo);
   const editing = Object.assign(wiring(commands), { onKey });
   const showGraph = graphView(visit.signal, "Step graph", choose, editing);
-  let tested; // the draft as it was when its test began
-  const tests = testRuns(visit, name, draft, () => {
-    tested = files.stamp;
-    visit.setQuery({ show: "test", changed: "" });
-  });
-  const parts = { pipeline, files, checks, commands, tests, workflow, choose, testStep: test };
+  const tests = testRuns(visit, name, draft, () => visit.setQuery({ show: "test" }));
+  const parts = {
+    pipeline,
+    files,
+    checks,
+    commands,
+    tests,
+    workflow,
+    goTo,
+    openForm,
+    testStep: test,
+  };
   const [showForm, showDrawer] = [formView(parts), drawerView(visit, parts)];
   let shown = { from: [], nodes: [] };
 
-  const chosenStep = () => pipeline.step(visit.query.step);
-  const whenSettled = (act) => () => catalog.data && pipeline.settled().then(act);
+  const chosenStep = () => (visit.query.step ? pipeline.step(visit.query.step) : undefined);
+  const whenSettled = (act) => async () => {
+    if (pipeline.isStuck && pipeline.isSending) return toast("warn", UNSENT);
+    await pipeline.settled();
+    if (catalog.data && !visit.signal.aborted) act();
+  };
   const [undo, redo] = [whenSettled(() => files.undo()), whenSettled(() => files.redo())];
   const askToSave = whenSettled(save);
 
@@ -49,7 +64,7 @@ export function designer(visit, { name, draft, files, workflow, save, discard })
 
   function goTo(step) {
     choose(step);
-    if (visit.query.show === "test" && !isTestCurrent()) visit.setQuery({ show: "" });
+    if (visit.query.show === "test" && !tests.isCurrent()) visit.setQuery({ show: "" });
     if (step) showGraph.focusOn(step);
     else queueMicrotask(() => document.getElementById("add-step").focus());
   }
@@ -61,9 +76,8 @@ export function designer(visit, { name, draft, files, workflow, save, discard })
 
   function openForm(step) {
     choose(step);
-    queueMicrotask(() =>
-      document.querySelector(".step-form :is(input, textarea, select)")?.focus(),
-    );
+    const find = (control) => document.querySelector(`.step-form ${control}`);
+    queueMicrotask(() => (find("[aria-invalid]") ?? find(":is(input, textarea, select)"))?.focus());
   }
 
   function onKey(event, step) {
@@ -77,7 +91,8 @@ export function designer(visit, { name, draft, files, workflow, save, discard })
       Backspace: commands.remove,
       Escape: () => choose(),
     }[shortcutOf(event)];
-    act?.(step);
+    // A held key, or one that is meant for a step that is on its way, would hit another step.
+    if (!event.repeat && !pipeline.isReshaping) act?.(step);
     return Boolean(act);
   }
 
@@ -87,17 +102,9 @@ export function designer(visit, { name, draft, files, workflow, save, discard })
     { "Ctrl+Z": undo, "Ctrl+Y": redo, "Ctrl+Shift+Z": redo },
   );
 
-  /** A green box must speak of the code on the screen, so an edit ends the colours. */
-  function isTestCurrent() {
-    if (!visit.query.test) return false;
-    tested ??= visit.query.changed ? [] : files.stamp;
-    const isCurrent = isSame(tested, files.stamp);
-    if (isCurrent === Boolean(visit.query.changed)) visit.setQuery({ changed: isCurrent ? "" : 1 });
-    return isCurrent;
-  }
-
   function nodes() {
-    const states = (isTestCurrent() && tests.run?.steps) || undefined;
+    // A green box must speak of the code on the screen, so an edit ends the colours.
+    const states = (tests.isCurrent() && tests.run?.steps) || undefined;
     const from = [pipeline.outline.steps, checks.found.mistakes, states];
     if (!isSame(shown.from, from)) shown = { from, nodes: reusing(shown.nodes, nodesOf(...from)) };
     return shown.nodes;
@@ -115,6 +122,14 @@ export function designer(visit, { name, draft, files, workflow, save, discard })
         onclick: () => visit.setQuery({ show: "problems" }),
       },
       checks.isCurrent || length ? text : "Checking…",
+    );
+  }
+
+  function draftState() {
+    if (pipeline.isStuck && pipeline.isSending) return h("span.warn.toned", UNSENT);
+    return (
+      draft.isChanged &&
+      h("span.muted", isUnstored(draft) ? "Draft" : "Draft, kept in this browser")
     );
   }
 
@@ -141,10 +156,8 @@ export function designer(visit, { name, draft, files, workflow, save, discard })
       checkState(),
       h(
         ".row.push",
-        draft.isChanged && [
-          h("span.muted", "Draft, kept in this browser"),
-          button("Discard", discard),
-        ],
+        draftState(),
+        draft.isChanged && button("Discard", whenSettled(discard)),
         button(["Test", h("kbd", { "aria-hidden": true }, "F5")], () => test(), { icon: "play" }),
         button("Save to host", askToSave, {
           class: "primary",
@@ -172,6 +185,7 @@ export function designer(visit, { name, draft, files, workflow, save, discard })
         outline?.steps.length
           ? showGraph({ nodes: nodes(), chosen: chosenStep()?.name })
           : outline && empty("workflow", "This pipeline has no steps yet", null, first),
+        !outline && files.text(files.entry) === null && empty("audit", "There is no graph to show"),
       ),
       outline?.steps.length > 0 && h("p.faint.keys", KEYS),
     );
@@ -182,13 +196,13 @@ export function designer(visit, { name, draft, files, workflow, save, discard })
     if (isPipeline) pipeline.follow();
     checks.follow();
     const step = chosenStep();
-    const note = isTestCurrent() ? null : "You have changed the draft since this test.";
     return [
+      unstoredNotice(draft),
       toolbar(isPipeline),
       h(
         ".designer",
-        { class: !isPipeline && "script" },
-        h(".stack", isPipeline && canvas(), showDrawer(step, note)),
+        { class: [!isPipeline && "script", !workflow && "new"].filter(Boolean).join(" ") },
+        h(".stack", isPipeline && canvas(), showDrawer(step)),
         isPipeline && pipeline.outline && showForm(known, step, () => step && goTo(step.name)),
       ),
     ];

@@ -10,25 +10,28 @@ export class DraftFiles {
   #store;
   #live;
   #wanted = new Set(); // the paths whose stored texts are loaded
-  #askedRound;
+  #outdated;
+  #signal;
   #past = []; // {group, before, after}, where each of the last two maps a path to its text
   #future = [];
 
   /** `store` has the versions. A workflow that does not exist yet has none. */
   constructor(visit, draft, store) {
-    [this.#draft, this.#store] = [draft, store];
+    [this.#draft, this.#store, this.#signal] = [draft, store, visit.signal];
     this.#live = visit.watch(() => this.#load(), store ? REFRESH_MS : Infinity);
   }
 
   async #load() {
     const [draft, store] = [this.#draft, this.#store];
-    if (!store) return { round: draft.round, stored: new Map(), listed: [], version: null };
+    if (!store) return { round: draft.round, stored: new Map(), listed: [], version: draft.base };
     await followVersions(store, draft);
     const { round, base: version, sha256 } = draft;
     const listed = await store.files(version);
     const paths = listed.filter((file) => file.entry || this.#wanted.has(file.path));
     const texts = paths.map(async ({ path }) => [path, await store.text(version, path)]);
-    return { round, version, sha256, listed, stored: new Map(await Promise.all(texts)) };
+    const stored = new Map(await Promise.all(texts));
+    // An edit meanwhile keeps the draft on the version that is on the screen.
+    return version === draft.base ? { round, version, sha256, listed, stored } : this.#load();
   }
 
   /** What `loaded` takes. */
@@ -38,10 +41,10 @@ export class DraftFiles {
 
   /** The base version, unless a save, a merge or another tab has just replaced it. */
   get #base() {
-    const { data } = this.#live;
-    if (data?.round === this.#draft.round) return data;
-    if (data && this.#askedRound !== this.#draft.round) this.#live.refresh();
-    this.#askedRound = this.#draft.round;
+    const [{ data }, { round, base, isChanged }] = [this.#live, this.#draft];
+    if (data?.round === round && (data.version === base || !isChanged)) return data;
+    if (data && data !== this.#outdated) this.#live.refresh();
+    this.#outdated = data;
     return null;
   }
 
@@ -55,10 +58,8 @@ export class DraftFiles {
     return all.filter(({ change }) => change !== "removed").map(({ path }) => path);
   }
 
-  /** Changes whenever the draft's code does. */
   get stamp() {
-    const { base, entry, edits } = this.#draft;
-    return [base, entry, ...[...edits].flat()];
+    return this.#draft.stamp;
   }
 
   isStored(path) {
@@ -84,8 +85,12 @@ export class DraftFiles {
 
   async loadedText(path) {
     while (this.text(path) === undefined) {
-      await this.#live.refresh();
-      if (this.#live.error) throw this.#live.error;
+      // Nothing is refreshed after the visit, but an edit may still be on its way.
+      if (this.#signal.aborted) this.#live.data = await this.#load();
+      else {
+        await this.#live.refresh();
+        if (this.#live.error) throw this.#live.error;
+      }
     }
     return this.text(path);
   }

@@ -10,13 +10,16 @@ import { clipped, empty, loaded, prose } from "../../components/layout.js";
 const TYPING_MS = 2000; // What is typed with no longer pause than this is undone at once.
 const PACKAGES_HINT = "Write one package on each line, such as pandas or requests>=2.32.";
 
-export function drawerView(visit, { files, checks, tests, choose }) {
+export function drawerView(visit, { pipeline, files, checks, tests, openForm }) {
   const editor = visit.watch(async (made) => made ?? createEditor(visit.signal), Infinity);
   let typed = { at: 0, group: 0 };
   let toShow = null; // {path, line, isFocused}, until that file is in the editor
   let lastStep;
+  let onScreen;
+  let held = null; // the tab that someone has typed in, until they choose another tab or step
 
   function onType(path, text) {
+    held = onScreen;
     const at = Date.now();
     typed = { at, group: typed.group + (at - typed.at > TYPING_MS) };
     files.write({ [path]: text }, `${typed.group} ${path}`);
@@ -54,10 +57,18 @@ export function drawerView(visit, { files, checks, tests, choose }) {
         h("p.grow", prose(message)),
         where && h("button.link", { type: "button", onclick }, where),
       );
-    const mistake = ({ step, file, line, message, blocks_saving }) => {
-      const where = [step, file && (line ? `${file}, line ${line}` : file)].filter(Boolean);
-      const go = () => (step && choose(step), files.paths.includes(file) && open(file, line));
-      return row(blocks_saving ? "bad" : "warn", message, where.join(" · "), go);
+    const mistake = ({ step, field, file, line, message, blocks_saving }) => {
+      const isInForm = field && (!file || file === files.entry) && !pipeline.error;
+      const place = isInForm
+        ? !step && "Settings"
+        : file && (line ? `${file}, line ${line}` : file);
+      function go() {
+        if (isInForm) return openForm(step ?? "");
+        if (step) visit.setQuery({ step });
+        if (files.paths.includes(file)) open(file, line);
+      }
+      const where = [step, place].filter(Boolean).join(" · ");
+      return row(blocks_saving ? "bad" : "warn", message, where, go);
     };
     if (!mistakes.length && !warnings.length)
       return empty("check", "No problems", "The draft passes the checks of a publish.");
@@ -68,34 +79,38 @@ export function drawerView(visit, { files, checks, tests, choose }) {
     );
   }
 
-  function view(step, testNote) {
+  function view(step) {
     const { entry } = files;
-    const { mistakes, warnings, packages_file, packages_text } = checks.found;
-    const { show, file: other } = visit.query;
+    const { mistakes, warnings } = checks.found;
+    const { show = "", file: other, step: stepName } = visit.query;
+    // What is typed can give the step a script, or move the packages. The editor must stay.
+    if (held?.show !== show || held.stepName !== stepName) held = null;
+    const { packages_file, packages_text } = held?.chosen === "packages" ? held : checks.found;
     const problems = mistakes.length + warnings.length;
     const tabs = [
       step?.file && ["", step.file, () => fileView(step.file)],
       show === "file" && other && other !== step?.file && ["file", other, () => fileView(other)],
       ["text", entry, () => fileView(entry)],
       packages_file && ["packages", "Packages", () => fileView(packages_file, packages_text)],
-      visit.query.test && ["test", "Test run", () => tests.view(testNote)],
+      visit.query.test && ["test", "Test run", tests.view],
       [
         "problems",
         problems ? count(problems, "problem") : "Problems",
         () => problemsView(checks.found),
       ],
     ].filter(Boolean);
-    const [chosen, , content] = tabs.find(([key]) => key === show) ?? tabs[0];
-    if (chosen === "text" && step && step.name !== lastStep)
+    const [chosen, , content] = tabs.find(([key]) => key === (held?.chosen ?? show)) ?? tabs[0];
+    onScreen = { show, stepName, chosen, packages_file, packages_text };
+    if (chosen === "text" && step && stepName !== lastStep)
       toShow ??= { path: entry, line: step.line };
-    lastStep = chosen === "text" ? step?.name : null;
+    if (chosen !== "text" || step) lastStep = chosen === "text" ? stepName : null;
     const isHinted = chosen === "packages" && packages_file.endsWith(".txt");
     return h(
       "section.card.drawer",
       { "aria-label": "Files and results" },
       h(
         "header",
-        segments("Show", tabs, chosen, (to) => visit.setQuery({ show: to })),
+        segments("Show", tabs, chosen, (to) => ((held = null), visit.setQuery({ show: to }))),
         chosen === "packages" && clipped(packages_file, "mono muted"),
         isHinted && h("span.faint", PACKAGES_HINT),
       ),

@@ -11,7 +11,7 @@ import { pickerButtons } from "./pickers.js";
 
 const MOST_DUE_TIMES = 3;
 
-export function formView({ pipeline, files, checks, commands, workflow, choose, testStep }) {
+export function formView({ pipeline, files, checks, commands, workflow, goTo, testStep }) {
   const toggled = new Map(); // a section's title -> whether someone has opened or closed it
   let lastEdited;
   let typing = null; // The field with the focus shows what was typed, not its tidy form.
@@ -81,7 +81,7 @@ export function formView({ pipeline, files, checks, commands, workflow, choose, 
       h(
         "span.tag.need",
         { key: each },
-        h("button", { type: "button", onclick: () => choose(each) }, each),
+        h("button", { type: "button", onclick: () => pipeline.step(each) && goTo(each) }, each),
         h(
           "button",
           {

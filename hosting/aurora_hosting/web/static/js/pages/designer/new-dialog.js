@@ -56,7 +56,7 @@ function choose(starters) {
       const { mistakes } = await send("POST", "designer/check", body);
       const wrong = mistakes.find(({ file, field }) => !file && ["name", "team"].includes(field));
       if (wrong) throw refusal(wrong.message, wrong.field);
-      draft.restore({ entry, team: body.team, edits: Object.entries(files) });
+      Object.assign(draft, { entry, team: body.team, edits: new Map(Object.entries(files)) });
       return { link: links.draft(name) };
     },
   });

@@ -9,7 +9,7 @@ import { teamTag } from "../../components/teams.js";
 import { announce } from "../../components/upload.js";
 import { changesView } from "../workflow/saving.js";
 import { askToDiscard } from "../workflow/source-dialogs.js";
-import { newDraft } from "../workflow/source-store.js";
+import { draftOf, newDraft } from "../workflow/source-store.js";
 import { designer, isPipelineFile } from "./designer.js";
 import { DraftFiles } from "./draft-files.js";
 import { askForNew } from "./new-dialog.js";
@@ -35,8 +35,12 @@ export function newPage(visit, name) {
       isRoutine: true,
       async submit() {
         const [chosen, { entry }] = [form.name.trim(), draft];
-        const saved = await send("POST", "designer/workflows", draft.bodyFor(chosen));
-        draft.discard();
+        const sent = draft.bodyFor(chosen);
+        const saved = await send("POST", "designer/workflows", sent);
+        // The dialog may be closed during a long build, and the work may go on.
+        draft.saved(sent, saved);
+        draftOf(chosen).rebase(saved.version, Object.fromEntries(draft.edits));
+        draft.rebase(null, {});
         const link = links.workflow(chosen, isPipelineFile(entry) ? "design" : "source");
         return { text: announce(chosen, saved), link };
       },

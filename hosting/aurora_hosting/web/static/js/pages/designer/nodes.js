@@ -58,15 +58,16 @@ export function nodesOf(steps, mistakes, tested = []) {
   const states = new Map(tested.map((step) => [step.name, step]));
   return steps.map((step) => {
     const { name, kind, work, is_many } = step;
+    const condition = ["failed", "ended"].includes(step.when) && conditionText(step);
     const node = {
       key: name,
       name,
       needs: needs.get(name),
-      lines: [work.split("\n")[0], conditionText(step) ?? (is_many && "For each item")],
+      lines: [work.split("\n")[0], condition || (is_many && "For each item")],
       tone: "idle",
       icon: kindIcon(kind),
       isMany: is_many,
-      isConditional: Boolean(conditionText(step)),
+      isConditional: Boolean(condition),
     };
     const [mistake] = wrong.get(name) ?? [];
     const look = states.has(name) ? runNode(states.get(name)) : mistake && mistakeLook(mistake);

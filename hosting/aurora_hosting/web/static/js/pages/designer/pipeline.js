@@ -1,7 +1,9 @@
 // The pipeline in a draft. Its file is the only truth: the server edits the text, and outlines it.
 import { send } from "../../lib/api.js";
 import { redraw } from "../../lib/dom.js";
+import { session } from "../../lib/session.js";
 import { toast } from "../../components/toast.js";
+import { descendantsOf } from "./nodes.js";
 
 const RETRY_MS = 2000;
 
@@ -11,14 +13,24 @@ export class PipelineDraft {
   /** {line, message} while the text is not valid TOML. */
   error = null;
   #files;
+  /** Whether edits wait for the end of an outage. */
+  isStuck = false;
   #outlined;
   #queue = [];
   #working = null;
 
-  constructor(signal, files) {
+  constructor(files) {
     this.#files = files;
-    const isUnsent = () => this.#queue.some(({ edits }) => edits.length);
-    addEventListener("beforeunload", (event) => isUnsent() && event.preventDefault(), { signal });
+  }
+
+  /** Whether an edit is not in the draft yet. */
+  get isSending() {
+    return this.#queue.some(({ edits }) => edits.length);
+  }
+
+  /** Whether a step is being added or deleted, after which another one gets the focus. */
+  get isReshaping() {
+    return this.#queue.some(({ edits }) => ["add", "duplicate", "delete"].includes(edits[0]?.op));
   }
 
   step(name) {
@@ -77,23 +89,30 @@ export class PipelineDraft {
   /** A file that was made for the step, and is named after it, takes the new name too. */
   async rename(step, to) {
     await this.settled();
-    const [edits, texts] = [[{ op: "rename", step, to }], {}];
+    const [edits, moves] = [[{ op: "rename", step, to }], new Map()];
     const file = this.#ownFile(step);
     const renamed = (path) => path.replace(/[^/]+(?=\.\w+(:\w+)?$)/, to);
     const isFree = (path) =>
       !this.#files.paths.some((each) => each.toLowerCase() === path.toLowerCase());
-    if (file?.match(/[^/]+(?=\.\w+$)/)?.[0] === step && isFree(renamed(file))) {
+    const isNamedSo = file?.match(/[^/]+(?=\.\w+$)/)?.[0] === step;
+    if (isNamedSo && isFree(renamed(file)) && (await isSafeStem(to, file))) {
       edits.push({ op: "set", step: to, field: "run", text: renamed(this.step(step).work) });
-      Object.assign(texts, { [file]: null, [renamed(file)]: this.#files.text(file) });
+      moves.set(file, renamed(file));
     }
-    return this.#enqueue({ edits, texts });
+    return this.#enqueue({ edits, moves });
   }
 
-  /** A file that was made for the step goes with it. */
+  /** A file that was made for the step goes with it. A chain closes over the gap. */
   async delete(step) {
     await this.settled();
-    const file = this.#ownFile(step);
-    return this.#enqueue({ edits: [{ op: "delete", step }], texts: file ? { [file]: null } : {} });
+    const { steps } = this.outline;
+    const [file, needs] = [this.#ownFile(step), this.step(step)?.needs ?? []];
+    const followers = steps.filter((each) => each.needs.includes(step));
+    const [[need], [next], edits] = [needs, followers, [{ op: "delete", step }]];
+    const isChain = needs.length === 1 && followers.length === 1 && this.step(need);
+    if (isChain && !descendantsOf(steps, step).has(need) && need !== step)
+      edits.push({ op: "connect", step: next.name, need });
+    return this.#enqueue({ edits, moves: file ? [[file, null]] : [] });
   }
 
   /** The step's file, if it was never saved and no other text names it. */
@@ -119,7 +138,10 @@ export class PipelineDraft {
     });
   }
 
+  // It goes on after the visit, so that a click on a link loses no edit.
   async #work() {
+    const warn = (event) => this.isSending && event.preventDefault();
+    addEventListener("beforeunload", warn);
     while (this.#queue.length) {
       const [job] = this.#queue;
       try {
@@ -127,21 +149,26 @@ export class PipelineDraft {
         if (!answer) continue;
         job.resolve(answer);
       } catch (error) {
-        if (error.isOutage) {
-          await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+        if (error.isOutage || error.status === 401) {
+          this.isStuck = true;
+          redraw();
+          do await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+          while (!session.user);
           continue;
         }
         if (job.edits.length) job.reject(error);
         else this.error = { line: 1, message: error.message };
       }
       this.#queue.shift();
+      this.isStuck = false;
       redraw();
     }
+    removeEventListener("beforeunload", warn);
     this.#working = null;
   }
 
   /** Returns null if the text changed meanwhile, so that the job must be done again. */
-  async #perform({ edits, group, then, texts }) {
+  async #perform({ edits, group, then, moves = [] }) {
     const files = this.#files;
     const { entry, paths } = files;
     const present = await files.loadedText(entry);
@@ -151,6 +178,9 @@ export class PipelineDraft {
     const { text, outline } = then ? await edit(made.text, then(made)) : made;
     if (edits.length) {
       if (files.text(entry) !== present) return null;
+      const texts = {};
+      for (const [from, to] of moves)
+        Object.assign(texts, { [from]: null }, to && { [to]: files.text(from) });
       files.write({ ...texts, ...made.files, [entry]: text }, group);
       this.#outlined = text;
     }
@@ -158,6 +188,13 @@ export class PipelineDraft {
     if (!outline.error) this.outline = outline;
     return made;
   }
+}
+
+/** The server gives no new file a name such as email.py, which would hide a module of Python. */
+async function isSafeStem(step, file) {
+  const edits = [{ op: "add", kind: file.endsWith(".py") ? "python" : "shell", step }];
+  const { files } = await send("POST", "designer/edit", { text: "", edits });
+  return Object.keys(files)[0].startsWith(`${step}.`);
 }
 
 const groupOf = (step, field) => JSON.stringify([step, field]);

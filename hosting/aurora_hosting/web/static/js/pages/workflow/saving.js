@@ -1,6 +1,7 @@
 // Save to host: the difference, the restart question, and a rival's save.
 import { path, send } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
+import { isUnstored } from "../../lib/drafts.js";
 import { Live } from "../../lib/live.js";
 import { button, segments } from "../../components/controls.js";
 import { ask } from "../../components/dialog.js";
@@ -11,6 +12,10 @@ import { announce } from "../../components/upload.js";
 import { restartChoice } from "./source-dialogs.js";
 
 const KEPT = "The code is checked first. Its options and embedded wheels are kept.";
+
+export const unstoredNotice = (draft) =>
+  isUnstored(draft) &&
+  notice("warn", "This browser has no room for your draft. Save it before you reload or leave.");
 
 /** A view of the draft's changes, one file at a time. `before(file)` fetches its stored text. */
 export function changesView(signal, draft, before) {

@@ -53,6 +53,10 @@ export class Versions {
   }
 }
 
+export const isSame = (a, b) => a?.length === b.length && b.every((each, at) => each === a[at]);
+
+const isText = (value) => typeof value === "string";
+
 export class SourceDraft {
   base = null; // the version that is being edited, or null for a new workflow
   team = null; // of a new workflow
@@ -63,6 +67,12 @@ export class SourceDraft {
 
   get isChanged() {
     return this.edits.size > 0 || this.entry !== null;
+  }
+
+  /** Changes whenever the draft's code does. Compare two with `isSame`. */
+  get stamp() {
+    const files = [...this.edits.keys()].sort();
+    return [this.base, this.entry, ...files.flatMap((file) => [file, this.edits.get(file)])];
   }
 
   /** The part of a request that says what was edited. */
@@ -84,9 +94,22 @@ export class SourceDraft {
     return { base, sha256, entry, team, edits: [...edits] };
   }
 
-  restore({ edits, ...rest }) {
-    Object.assign(this, rest, { edits: new Map(edits) });
-    this.round++;
+  /**
+   * Takes what another tab has stored, or null if it has saved or discarded the draft. Edits made
+   * here since `known` was stored stay. Throws if `stored` is not a draft.
+   */
+  restore(stored, known) {
+    const [theirs, before] = [new Map(stored?.edits), new Map(known?.edits)];
+    const isEdit = ([file, text]) => typeof file === "string" && (text === null || isText(text));
+    if (stored && !(stored.edits.every(isEdit) && isText(stored.entry ?? "")))
+      throw new TypeError("This is not a draft.");
+    const own = [...this.edits].filter(([file, text]) => text !== before.get(file));
+    // On another base, these texts would undo what that version has changed.
+    if (own.length && stored?.base !== this.base) return;
+    if (!stored) return this.discard();
+    const { base, sha256, entry, team } = stored;
+    if (base !== this.base) this.round++;
+    Object.assign(this, { base, sha256, entry, team, edits: new Map([...theirs, ...own]) });
   }
 
   /** Follows the newest version while nothing is edited. False if its base no longer exists. */

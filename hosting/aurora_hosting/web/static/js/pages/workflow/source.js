@@ -5,7 +5,7 @@ import { button, iconButton, segments, select } from "../../components/controls.
 import { createEditor } from "../../components/editor.js";
 import { card, clipped, empty, loaded, when } from "../../components/layout.js";
 import { askToUpload } from "../../components/upload.js";
-import { saving } from "./saving.js";
+import { saving, unstoredNotice } from "./saving.js";
 import { askForEntry, askForFileName, askToDiscard, askToRollBack } from "./source-dialogs.js";
 import { Versions, draftOf, followVersions } from "./source-store.js";
 import { testRuns } from "./testing.js";
@@ -155,6 +155,7 @@ export function sourceTab(visit, name, workflow) {
   return () =>
     loaded(shown, (data) => [
       rivalNotice(),
+      unstoredNotice(draft),
       h(
         ".source",
         h(".stack", filesCard(data), versionsCard(data)),

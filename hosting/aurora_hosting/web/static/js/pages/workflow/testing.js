@@ -14,15 +14,32 @@ import { chosenStep } from "../run/chosen-step.js";
 import { signalNotices } from "../run/signals.js";
 import { mostUrgent } from "../run/steps.js";
 import { failure, valueCard, watchRun, workCards } from "../run/work.js";
+import { isSame } from "./source-store.js";
 
 const REAL = "Its effects are real: it can change databases, write files and send mail.";
 const LEFT_ALONE = "The version, schedule, kept files, followers and alerts stay as they are.";
+
+/** A short hash, with which the address says what a test ran. */
+function hashOf(stamp) {
+  let hash = 0;
+  for (const letter of JSON.stringify(stamp)) hash = (hash * 131 + letter.codePointAt(0)) % 1e13;
+  return hash.toString(36);
+}
 
 export function testRuns(visit, name, draft, onStarted) {
   const form = { only: "", day: "", lines: "" };
   const choose = (step, item = "") => visit.setQuery({ step, item, attempt: "", items: "" });
   const showStep = chosenStep(visit, choose);
   let test = null;
+  let hashed = {};
+
+  function codeHash() {
+    const { stamp } = draft;
+    if (!isSame(hashed.stamp, stamp)) hashed = { stamp, hash: hashOf(stamp) };
+    return hashed.hash;
+  }
+
+  const isCurrent = () => Boolean(visit.query.test) && visit.query.code === codeHash();
 
   function current() {
     const id = Number(visit.query.test) || null;
@@ -66,9 +83,10 @@ export function testRuns(visit, name, draft, onStarted) {
       async submit() {
         const { only, day, lines } = form;
         const body = { ...draft.bodyFor(name), only: only || null, day: day || null, lines };
+        const code = codeHash();
         const { id } = await send("POST", "test-runs", body);
         if (visit.signal.aborted) return { text: `Started test run ${id}.`, link: links.run(id) };
-        visit.setQuery({ test: id, step: only, item: "", attempt: "", log: "" });
+        visit.setQuery({ test: id, code, step: only, item: "", attempt: "", log: "" });
         onStarted?.();
       },
     });
@@ -102,7 +120,7 @@ export function testRuns(visit, name, draft, onStarted) {
     return showStep(run, named ?? mostUrgent(run.steps));
   }
 
-  const results = (note) => (data) => {
+  const results = (data) => {
     const { run } = data;
     return h(
       ".stack.padded.test-run",
@@ -112,11 +130,11 @@ export function testRuns(visit, name, draft, onStarted) {
         h("a.name", { href: links.run(run.id) }, `Test run ${run.id}`),
         runBadge(run),
         h("span.muted", elapsed(run)),
-        h("span.muted", note ?? "Its effects are real."),
+        h("span.muted", isCurrent() ? "Its effects are real." : "This test ran an earlier draft."),
         h(
           ".row.push",
           !run.finished_at && button("Cancel", () => askToCancel(run), { class: "small" }),
-          iconButton("close", "Put the test away", () => visit.setQuery({ test: "" })),
+          iconButton("close", "Put the test away", () => visit.setQuery({ test: "", code: "" })),
         ),
       ),
       run.reason && notice("warn", prose(run.reason)),
@@ -128,9 +146,10 @@ export function testRuns(visit, name, draft, onStarted) {
 
   return {
     ask: askToTest,
+    isCurrent,
     get run() {
       return current()?.live.data?.run;
     },
-    view: (note) => current() && loaded(test.live, results(note)),
+    view: () => current() && loaded(test.live, results),
   };
 }
