@@ -55,7 +55,7 @@ export function designer(visit, { name, draft, files, workflow, save, discard })
     await pipeline.settled();
     if (catalog.data && !visit.signal.aborted) act();
   };
-  const [undo, redo] = [whenSettled(() => files.undo()), whenSettled(() => files.redo())];
+  const [undo, redo] = ["undo", "redo"].map((way) => whenSettled(() => travel(way)));
   const askToSave = whenSettled(save);
 
   function choose(step = "") {
@@ -63,10 +63,24 @@ export function designer(visit, { name, draft, files, workflow, save, discard })
   }
 
   function goTo(step) {
+    if (visit.signal.aborted) return; // The address now belongs to another page.
     choose(step);
     if (visit.query.show === "test" && !tests.isCurrent()) visit.setQuery({ show: "" });
     if (step) showGraph.focusOn(step);
     else queueMicrotask(() => document.getElementById("add-step").focus());
+  }
+
+  /** If this takes the chosen step away or renames it, the one in its place is chosen. */
+  async function travel(way) {
+    const at = pipeline.outline?.steps.indexOf(chosenStep()) ?? -1;
+    files[way]();
+    if (at < 0) return;
+    pipeline.follow();
+    await pipeline.settled();
+    if (chosenStep() || visit.signal.aborted) return;
+    const { steps } = pipeline.outline;
+    const move = document.activeElement === document.body ? goTo : choose;
+    move((steps[at] ?? steps.at(-1))?.name);
   }
 
   function test(only) {

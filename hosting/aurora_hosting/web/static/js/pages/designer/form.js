@@ -13,7 +13,7 @@ const MOST_DUE_TIMES = 3;
 
 export function formView({ pipeline, files, checks, commands, workflow, goTo, testStep }) {
   const toggled = new Map(); // a section's title -> whether someone has opened or closed it
-  let lastEdited;
+  let lastEdited, left;
   let typing = null; // The field with the focus shows what was typed, not its tidy form.
 
   function fieldsOf(catalog, step) {
@@ -46,7 +46,7 @@ export function formView({ pipeline, files, checks, commands, workflow, goTo, te
       [typing, lastEdited] = [null, name];
       pipeline.set(owner, name, text);
     };
-    const context = { catalog, outline: pipeline.outline, step, paths: () => files.paths };
+    const context = { catalog, outline: pipeline.outline, step, files, left: () => left };
     const control = (tie) => {
       const props = {
         ...tie,
@@ -57,7 +57,7 @@ export function formView({ pipeline, files, checks, commands, workflow, goTo, te
           set(target.value);
           if (!choices.length) typing = { owner, name, text: target.value };
         },
-        onblur: () => (typing = null),
+        onblur: ({ target }) => ([typing, left] = [null, target]),
       };
       if (choices.length) return select(withChoice(choices, value), props);
       const rows = Math.min(Math.max(value.split("\n").length, 2), 10);

@@ -53,7 +53,26 @@ function placeholdersOf({ catalog, outline, step }) {
   ];
 }
 
-/** `context` has `catalog`, `outline`, `step` and `paths`. `onText` gets the field's new text. */
+/** The files that a step can run, as seen from the folder of the pipeline's file. */
+function filesOf({ entry, paths }) {
+  const folders = entry.split("/").slice(0, -1);
+  const relative = (path) => {
+    const parts = path.split("/");
+    const shared = [...folders, null].findIndex((folder, at) => folder !== parts[at]);
+    return "../".repeat(folders.length - shared) + parts.slice(shared).join("/");
+  };
+  return paths.filter((path) => path !== entry).map(relative);
+}
+
+/** A placeholder goes where the cursor was. In a field that had none, it is added at the end. */
+function insert(control, hadCursor, text) {
+  const { value, tagName } = control;
+  if (hadCursor) control.setRangeText(text, control.selectionStart, control.selectionEnd, "end");
+  else control.value += (tagName === "TEXTAREA" && /[^=\n]$/.test(value) ? "\n" : "") + text;
+  return control.value;
+}
+
+/** `context` has `catalog`, `outline`, `step`, `files` and `left`, the field last left. */
 export function pickerButtons(id, described, context, onText) {
   const { name, label, picker, takes_placeholders } = described;
 
@@ -62,7 +81,12 @@ export function pickerButtons(id, described, context, onText) {
     const item = ([choice, hint]) => ({
       label: choice,
       hint,
-      pick: () => (onText(change(control, choice)), control.focus()),
+      pick() {
+        const text = change(control, choice);
+        control.focus();
+        if (control.value !== text) control.value = text; // This puts the cursor at its end.
+        onText(text);
+      },
     });
     pickFrom(title, choices.map(item), none);
   }
@@ -71,7 +95,7 @@ export function pickerButtons(id, described, context, onText) {
     const title = `Choose a ${noun} for ${label}`;
     const all = () => ({
       ...context.catalog.choices,
-      file: context.paths(),
+      file: filesOf(context.files),
       timezone: ["UTC", ...Intl.supportedValuesOf("timeZone")],
     });
     const choices = () => all()[kind].map((each) => [each]);
@@ -84,8 +108,7 @@ export function pickerButtons(id, described, context, onText) {
   }
 
   const title = `Insert a placeholder in ${label}`;
-  const inserted = ({ value, selectionStart, selectionEnd }, text) =>
-    value.slice(0, selectionStart) + text + value.slice(selectionEnd);
+  const inserted = (control, text) => insert(control, control === context.left(), text);
   return [
     name === "cron" &&
       iconButton("clock", "Choose a common schedule", () =>

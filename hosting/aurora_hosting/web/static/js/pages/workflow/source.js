@@ -26,6 +26,7 @@ export function sourceTab(visit, name, workflow) {
     look({ version: "", view: "", from: "", file });
   const startAnew = () => (draft.discard(), showDraft());
   const { askToSave: save, rivalNotice } = saving(name, workflow, store, draft, showDraft);
+  let outdated;
   const tests = testRuns(visit, name, draft);
   onShortcuts(visit.signal, { "Ctrl+S": save, F5: () => shown.data && tests.ask() });
 
@@ -152,6 +153,15 @@ export function sourceTab(visit, name, workflow) {
     return editor.file(`${isEditable || version} ${path}`, path, text, isEditable && onChange);
   }
 
+  // Another tab may move the draft to a new version. Typing in the old text would undo that one.
+  function editorView(data) {
+    if (!data.isEditable || !draft.isChanged || data.version === draft.base)
+      return loaded(editor, (made) => content(data, made));
+    if (outdated !== data) shown.refresh();
+    outdated = data;
+    return h(".loading", "Loading…");
+  }
+
   return () =>
     loaded(shown, (data) => [
       rivalNotice(),
@@ -159,12 +169,7 @@ export function sourceTab(visit, name, workflow) {
       h(
         ".source",
         h(".stack", filesCard(data), versionsCard(data)),
-        h(
-          "section.card",
-          { "aria-label": "Editor" },
-          toolbar(data),
-          loaded(editor, (made) => content(data, made)),
-        ),
+        h("section.card", { "aria-label": "Editor" }, toolbar(data), editorView(data)),
       ),
       tests.run && h("section.card", { "aria-label": "Test" }, tests.view()),
     ]);
