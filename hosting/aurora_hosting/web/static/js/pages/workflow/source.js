@@ -6,7 +6,7 @@ import { createEditor } from "../../components/editor.js";
 import { card, clipped, empty, loaded, when } from "../../components/layout.js";
 import { provenance } from "../../components/owners.js";
 import { askToUpload } from "../../components/upload.js";
-import { saving } from "./saving.js";
+import { saving, unstoredNotice } from "./saving.js";
 import { askForEntry, askForFileName, askToDiscard, askToRollBack } from "./source-dialogs.js";
 import { Versions, draftOf, followVersions } from "./source-store.js";
 import { testRuns } from "./testing.js";
@@ -27,6 +27,7 @@ export function sourceTab(visit, name, workflow) {
     look({ version: "", view: "", from: "", file });
   const startAnew = () => (draft.discard(), showDraft());
   const { askToSave: save, rivalNotice } = saving(name, workflow, store, draft, showDraft);
+  let outdated;
   const tests = testRuns(visit, name, draft);
   onShortcuts(visit.signal, { "Ctrl+S": save, F5: () => shown.data && tests.ask() });
 
@@ -154,18 +155,23 @@ export function sourceTab(visit, name, workflow) {
     return editor.file(`${isEditable || version} ${path}`, path, text, isEditable && onChange);
   }
 
+  // Another tab may move the draft to a new version. Typing in the old text would undo that one.
+  function editorView(data) {
+    if (!data.isEditable || !draft.isChanged || data.version === draft.base)
+      return loaded(editor, (made) => content(data, made));
+    if (outdated !== data) shown.refresh();
+    outdated = data;
+    return h(".loading", "Loading…");
+  }
+
   return () =>
     loaded(shown, (data) => [
       rivalNotice(),
+      unstoredNotice(draft),
       h(
         ".source",
         h(".stack", filesCard(data), versionsCard(data)),
-        h(
-          "section.card",
-          { "aria-label": "Editor" },
-          toolbar(data),
-          loaded(editor, (made) => content(data, made)),
-        ),
+        h("section.card", { "aria-label": "Editor" }, toolbar(data), editorView(data)),
       ),
       tests.run && h("section.card", { "aria-label": "Test" }, tests.view()),
     ]);
