@@ -11,6 +11,7 @@ from aurora_hosting.pipelines.stored import load_pipeline
 from aurora_hosting.store.pipelines import views
 from aurora_hosting.store.pipelines.views import SeenStep
 from aurora_hosting.store.reports import search
+from aurora_hosting.store.reports.run_filters import RunSearch
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.workflows.definitions import WorkflowRecord
 
@@ -22,7 +23,7 @@ def grid_of(database: Database, workflow: WorkflowRecord, days: int) -> StepGrid
     if not workflow.version.pipeline:
         return StepGrid([], [])
     newest: dict[date, Run] = {}
-    for run in search.newest_runs(database, [search.RunSearch(workflow.id)], MOST_RUNS, brief=True):
+    for run in search.newest_runs(database, [RunSearch(workflow.id)], MOST_RUNS, brief=True):
         newest.setdefault(run.day, run)
     runs = [newest[day] for day in sorted(newest, reverse=True)[:days]]
     of_version = {run.version: run for run in runs}

@@ -32,6 +32,7 @@ from aurora_hosting.options.titles import check_title
 from aurora_hosting.store.access import audit
 from aurora_hosting.store.cluster import nodes
 from aurora_hosting.store.reports import overview, search
+from aurora_hosting.store.reports.run_filters import RunSearch
 from aurora_hosting.store.reports.slowest import slowest_runs
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.digests import name_key
@@ -203,9 +204,9 @@ class Insight:
         until: datetime | None,
         day: date | str | None,
         before: int | None,
-    ) -> list[search.RunSearch]:
+    ) -> list[RunSearch]:
         wanted, title = _status(status, [*Status, QUEUED, UNHANDLED]), (title or "").strip()
-        query = search.RunSearch(
+        query = RunSearch(
             workflow.id if workflow else None,
             None if wanted in (None, QUEUED, UNHANDLED) else Status(str(wanted)),
             self._node_name(node) if node and node.strip() else None,

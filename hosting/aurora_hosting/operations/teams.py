@@ -16,6 +16,7 @@ from aurora_hosting.options.kinds import TEAM
 from aurora_hosting.store.access import secrets
 from aurora_hosting.store.cluster import nodes
 from aurora_hosting.store.reports import search
+from aurora_hosting.store.reports.run_filters import RunSearch
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.tasks import state
 from aurora_hosting.store.workflows import definitions
@@ -74,7 +75,7 @@ def _check_keeps_state(database: Database, old: WorkflowRecord, new: WorkflowRec
     if before == after or new.paused or nodes.list_nodes(database)[0].paused_at:
         return
     keys = [entry.key for entry in state.entries(database, 3, before or NO_TEAM)]
-    if keys and search.newest_ids(database, [search.RunSearch(old.id)], 1):
+    if keys and search.newest_ids(database, [RunSearch(old.id)], 1):
         source, target = (f" --team {team}" if team else "" for team in (before, after))
         cause = (
             f"State does not move with a workflow, so {old.name} would no longer find keys such as "

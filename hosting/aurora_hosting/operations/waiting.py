@@ -10,6 +10,7 @@ from aurora_hosting.insight.step_logs import Lines
 from aurora_hosting.models import LogLine, Run
 from aurora_hosting.operations.lookup import find_run, find_workflow
 from aurora_hosting.store.reports import search
+from aurora_hosting.store.reports.run_filters import RunSearch
 from aurora_hosting.store.runs import history
 from aurora_hosting.store.sql.database import Database
 
@@ -44,7 +45,7 @@ def latest_run(database: Database, name: str) -> Run:
     workflow = find_workflow(database, name)
     if run_id := history.last_begun_run(database, workflow.id):
         return find_run(database, run_id)
-    if queued := search.newest_runs(database, [search.RunSearch(workflow.id)], 1):
+    if queued := search.newest_runs(database, [RunSearch(workflow.id)], 1):
         return queued[0]
     raise AuroraError(f"{workflow.name} has not run yet. `aurora start` starts it.")
 

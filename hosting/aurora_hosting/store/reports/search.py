@@ -1,114 +1,44 @@
 """Finds runs, newest first. A search reads one index, and checks its other filters by row."""
 
 from collections.abc import Sequence
-from datetime import date
 from functools import cache
 from heapq import nlargest
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
-from sqlalchemy import ClauseElement, ColumnElement, FromClause, Select, case, func, or_, select
+from sqlalchemy import ClauseElement, ColumnElement, FromClause, Select, select
 
 from aurora_hosting.access.scope import all_teams, current_scope
 from aurora_hosting.models import Run, Status
 from aurora_hosting.store.reports import counts, day_filter
+from aurora_hosting.store.reports.run_filters import (
+    END,
+    LIVE_INDEXES,
+    RunSearch,
+    Shape,
+    conditions_of,
+    filters_of,
+    has_text,
+    is_of_teams,
+    live_columns,
+    still_matches,
+    team_workflows,
+)
 from aurora_hosting.store.runs import history
 from aurora_hosting.store.sql.database import Database
-from aurora_hosting.store.sql.digests import containing
 from aurora_hosting.store.sql.statements import (
-    LARGEST_INTEGER,
-    Kind,
     Query,
     Statement,
     Terms,
     no_row,
     statement,
 )
-from aurora_schema.tables import ends, failures, runs, titles, versions, workflows
+from aurora_schema.tables import ends, failures, runs, titles, versions
 from aurora_schema.tables.failure_tables import IS_UNHANDLED
-from aurora_schema.tables.run_tables import is_no_test
 
-END = LARGEST_INTEGER  # later than every id and every time
 FEW_RUNS = 3000  # If the caller's teams have no more runs than this, they are all read and sorted.
 
-_LIVE_INDEXES = {
-    Status.WAITING: "wake_at",
-    Status.NEW: "ready_at",
-    Status.SCHEDULED: "node_id",
-    Status.RUNNING: "node_id",
-}
 _UNSUCCESSFUL = (Status.ERROR.value, Status.CANCELLED.value)
-
-
-class RunSearch(NamedTuple):
-    workflow: int | None = None
-    status: Status | None = None
-    node: str | None = None
-    title: str | None = None  # a part of the title
-    since: int | None = None  # matches live runs, and runs that ended at this time or later
-    until: int | None = None  # matches runs that ended before this time
-    before: int | None = None  # matches lower ids
-    is_ready: bool = False  # leaves out the runs that may start only later
-    is_unhandled: bool = False
-    day: date | None = None
-
-
-class _Shape(NamedTuple):
-    """What decides the text of a statement."""
-
-    given: frozenset[str]  # the names of the filters
-    spellings: int  # of the title
-    is_escaped: bool  # whether a spelling has a character that is special to LIKE
-    zones: int  # in which the day is looked for
-
-    def without(self, *names: str) -> "_Shape":
-        spellings = 0 if "title" in names else self.spellings
-        return self._replace(given=self.given.difference(names), spellings=spellings)
-
-
-def _has_text(terms: Terms, lowered: ColumnElement[Any], shape: _Shape) -> ColumnElement[bool]:
-    escape = "!" if shape.is_escaped else None  # PostgreSQL applies ESCAPE again for each row.
-    patterns = (terms.text(f"title{number}") for number in range(shape.spellings))
-    return or_(*(lowered.like(pattern, escape=escape) for pattern in patterns))
-
-
-def _team_workflows(terms: Terms) -> Select[Any]:
-    return select(workflows.c.id).where(workflows.c.team.in_(select(terms.rows(team=Kind.DIGEST))))
-
-
-def _is_of_teams(terms: Terms, table: FromClause) -> ColumnElement[bool]:
-    """A search passes too many rows for the usual lookup of each row's team."""
-    # Inside CASE, a planner reads the workflows once, and keeps the index of the search.
-    return case((table.c.workflow_id.in_(_team_workflows(terms)), 1), else_=0) != 0
-
-
-def _conditions(terms: Terms, shape: _Shape) -> list[ColumnElement[bool]]:
-    """Return the conditions for the given filters.
-
-    Adding `0` or `""` to a column stops the planner from using that column's index.
-    """
-    given = shape.given
-    conditions: list[ColumnElement[bool]] = []
-    if "teams" in given:
-        conditions.append(_is_of_teams(terms, runs))
-    if "no_steps" in given:
-        conditions += [runs.c.step.is_(None), is_no_test(runs)]
-    if "workflow" in given:
-        conditions.append(runs.c.workflow_id + 0 == terms.integer("workflow"))
-    if "status" in given:
-        conditions.append(runs.c.status + "" == terms.digest("status"))
-    if "node" in given:
-        conditions.append(runs.c.node + "" == terms.text("node"))
-    if "is_ready" in given:
-        conditions.append(func.coalesce(runs.c.ready_at, 0) <= terms.now)
-    if "window" in given:
-        since, until = terms.integer("since"), terms.integer("until")
-        conditions.append((runs.c.finished_at + 0).between(since, until - 1))
-    if "day" in given:
-        conditions.append(day_filter.may_be_on_day(terms, shape.zones))
-    if shape.spellings:
-        conditions.append(_has_text(terms, func.lower(runs.c.title), shape))
-    return conditions
 
 
 def _newest(terms: Terms, run_id: ColumnElement[Any], *leading: ColumnElement[Any]) -> Select[Any]:
@@ -118,7 +48,7 @@ def _newest(terms: Terms, run_id: ColumnElement[Any], *leading: ColumnElement[An
 
 
 @cache
-def _search_index(index: str, shape: _Shape) -> Statement:
+def _search_index(index: str, shape: Shape) -> Statement:
     """Return a statement that finds the newest matching runs through an index sorted by id."""
 
     def along(terms: Terms, table: FromClause, name: str, value: ColumnElement[Any]) -> Select[Any]:
@@ -132,14 +62,14 @@ def _search_index(index: str, shape: _Shape) -> Statement:
             workflow = terms.integer("workflow")  # With `=`, a planner could pick another index.
             found = found.where(table.c.workflow_id.between(workflow, workflow))
         if "teams" in shape.given:
-            found = found.where(_is_of_teams(terms, table))
-        if not (rest := _conditions(terms, shape.without(index, "workflow", "teams", *known))):
+            found = found.where(is_of_teams(terms, table))
+        if not (rest := conditions_of(terms, shape.without(index, "workflow", "teams", *known))):
             return found
         return found.where(*rest if table is runs else [~no_row(runs.c.id == run_id, *rest)])
 
     def build(terms: Terms) -> ClauseElement:
         if index == "title":
-            found = _newest(terms, titles.c.run_id).where(_has_text(terms, titles.c.lowered, shape))
+            found = _newest(terms, titles.c.run_id).where(has_text(terms, titles.c.lowered, shape))
             return narrowed(terms, found, titles, "no_steps")
         if index == "unhandled":
             found = _newest(terms, failures.c.run_id).where(IS_UNHANDLED)
@@ -155,13 +85,13 @@ def _search_index(index: str, shape: _Shape) -> Statement:
             found = along(terms, runs, "node", terms.text("node")).where(runs.c.finished_at != 0)
         else:
             found = _newest(terms, runs.c.id)
-        return found.where(*_conditions(terms, shape.without(index)))
+        return found.where(*conditions_of(terms, shape.without(index)))
 
     return statement(build)
 
 
 @cache
-def _search_subset(source: str, shape: _Shape) -> Statement:
+def _search_subset(source: str, shape: Shape) -> Statement:
     """Return a statement that searches a small set of runs.
 
     `source` is "ends" for the ended runs that are not in the totals yet. It may also name a
@@ -170,7 +100,7 @@ def _search_subset(source: str, shape: _Shape) -> Statement:
     """
 
     def build(terms: Terms) -> ClauseElement:
-        conditions = _conditions(terms, shape)
+        conditions = conditions_of(terms, shape)
         if source == "ends":
             is_wanted = ~no_row(runs.c.id == ends.c.run_id, *conditions)
             return _newest(terms, ends.c.run_id).where(is_wanted)
@@ -183,35 +113,19 @@ def _search_subset(source: str, shape: _Shape) -> Statement:
 
 
 @cache
-def _search_teams(shape: _Shape, count: int) -> Statement:
+def _search_teams(shape: Shape, count: int) -> Statement:
     """Return a statement that finds runs through the workflows of the teams, in no order."""
 
     def build(terms: Terms) -> ClauseElement:
-        own = _team_workflows(terms).subquery("own")
+        own = team_workflows(terms).subquery("own")
         found = select(runs.c.id).where(
             runs.c.workflow_id == own.c.id + 0,
             (runs.c.id + 0).between(terms.integer("first"), terms.integer("last")),
-            *_conditions(terms, shape.without("teams")),
+            *conditions_of(terms, shape.without("teams")),
         )
         return found.limit(count)  # Without ORDER BY, SQLAlchemy needs a literal on SQL Server.
 
     return statement(build)
-
-
-@statement
-def _lowered(terms: Terms) -> ClauseElement:
-    return select(func.lower(terms.text("text")))
-
-
-def _patterns(database: Database, text: str) -> list[str]:
-    """Return LIKE patterns for the text, with its common upper- and lower-case spellings.
-
-    SQLite, and PostgreSQL without a locale, can ignore the case only of ASCII letters. The database
-    lowers the patterns as it lowers the titles. In the search, it would do so again for each row.
-    """
-    cases = [] if text.isascii() else [text.lower(), text.upper(), text.capitalize(), text.title()]
-    lowered = database.read(*(_lowered(text=containing(one)) for one in {text, *cases}))
-    return sorted({pattern for [(pattern,)] in lowered})
 
 
 def _index_for(search: RunSearch) -> str:
@@ -222,20 +136,6 @@ def _index_for(search: RunSearch) -> str:
     if search.status in _UNSUCCESSFUL:
         return "status"
     return "workflow" if search.workflow else "node" if search.node else "id"
-
-
-def _live_columns(search: RunSearch) -> list[str]:
-    """Return the columns that mark the live runs that the search can match.
-
-    They are in the order in which a run passes through them. So a run that changes its status
-    between two reads is still found.
-    """
-    if search.is_unhandled:
-        return []
-    wanted = (column for status, column in _LIVE_INDEXES.items() if search.status in (None, status))
-    return [
-        column for column in dict.fromkeys(wanted) if not (search.node and column == "ready_at")
-    ]
 
 
 @statement
@@ -250,37 +150,24 @@ def _may_have_steps(database: Database, workflow: int | None) -> bool:
 
 
 def _reads(database: Database, search: RunSearch, count: int, *, in_order: bool) -> list[Query]:
-    patterns = _patterns(database, search.title) if search.title else []
-    day = day_filter.day_filter(database, search.day) if search.day else None
-    filters = ("workflow", "status", "node", "is_ready", "day")
-    given = frozenset(name for name in filters if getattr(search, name))
+    shape, values, day = filters_of(database, search)
     # A pipeline is on no node, so the list of a node shows its steps.
     if not search.node and _may_have_steps(database, search.workflow):
-        given |= {"no_steps"}
+        shape = shape.adding("no_steps")
     if (teams := current_scope().teams) is not None:
-        given |= {"teams"}
-    is_escaped = any("!" in pattern or "\\" in pattern for pattern in patterns)
-    shape = _Shape(given, len(patterns), is_escaped, day.zones if day else 0)
-    since, until = search.since or 0, END if search.until is None else search.until
-    first, last = 0, END if search.before is None else search.before - 1
-    values = {
-        **search._asdict(),
-        **{f"title{number}": pattern for number, pattern in enumerate(patterns)},
-        **(day.values if day else {}),
-        "since": since,
-        "until": until,
-        "count": count,
-        "rows": [(team,) for team in sorted(teams or ())],
-    }
+        shape = shape.adding("teams")
+    values |= {"count": count, "rows": [(team,) for team in sorted(teams or ())]}
+    since, until = values["since"], values["until"]
+    first, last = 0, values.pop("last")
     index, has_window = _index_for(search), (since, until) != (0, END)
-    wants_ended = search.status not in _LIVE_INDEXES
+    wants_ended = search.status not in LIVE_INDEXES
     index_has_live_runs = wants_ended and not (has_window or day) and index in ("workflow", "id")
     # `wake_at` and `ready_at` each imply one status. Only runs on nodes need a check of the status.
     reads = [
         _search_subset(column, shape if column == "node_id" else shape.without("status"))(
             **values, first=first, last=last
         )
-        for column in ([] if until < END or index_has_live_runs else _live_columns(search))
+        for column in ([] if until < END or index_has_live_runs else live_columns(search))
     ]
     if not wants_ended:
         return reads
@@ -288,7 +175,7 @@ def _reads(database: Database, search: RunSearch, count: int, *, in_order: bool)
         if not (ids := counts.ids_ended(database, since, until)):
             return reads
         first, last = ids.start, min(last, ids.stop - 1) if until < END else last
-        shape = shape._replace(given=given | {"window"})
+        shape = shape.adding("window")
     if day:
         first, last = max(first, day.ids.start), min(last, day.ids.stop - 1)
     if index == "id" and teams is not None and not (day or has_window):
@@ -336,12 +223,8 @@ def newest_runs(
     while ids := newest_ids(database, searches, count):
         page = history.runs_by_id(database, ids, brief=brief)
         # A run may have changed its status since the search, or be of another day.
-        found += (run for run in page if any(_still_matches(run, one) for one in searches))
+        found += (run for run in page if any(still_matches(run, one) for one in searches))
         if len(ids) < count or len(found) >= count or not searches[0].day:
             break
         searches = [one._replace(before=ids[-1]) for one in searches]
     return sorted(found, key=lambda run: -run.id)[:count]
-
-
-def _still_matches(run: Run, search: RunSearch) -> bool:
-    return search.status in (None, run.status) and search.day in (None, run.day)

@@ -6,16 +6,14 @@ from functools import cache
 from sqlalchemy import ClauseElement, ColumnElement, select
 
 from aurora_hosting.models import Run, Status
-from aurora_hosting.store.reports.day_filter import day_filter
 from aurora_hosting.store.reports.lengths import is_timed
-from aurora_hosting.store.reports.search import (
-    END,
+from aurora_hosting.store.reports.run_filters import (
     RunSearch,
-    _conditions,
-    _live_columns,
-    _patterns,
-    _Shape,
-    _still_matches,
+    Shape,
+    conditions_of,
+    filters_of,
+    live_columns,
+    still_matches,
 )
 from aurora_hosting.store.runs import history
 from aurora_hosting.store.sql.database import Database
@@ -51,13 +49,13 @@ def _candidates(terms: Terms, source: str, given: frozenset[str]) -> list[Column
 
 
 @cache
-def _longest(source: str, shape: _Shape) -> Statement:
+def _longest(source: str, shape: Shape) -> Statement:
     def build(terms: Terms) -> ClauseElement:
         end = runs.c.finished_at if source == _ENDED else terms.now
         took = (end - runs.c.started_at).label("took")
         found = select(took, runs.c.id).where(
             *_candidates(terms, source, shape.given),
-            *_conditions(terms, shape),
+            *conditions_of(terms, shape),
             runs.c.id + 0 <= terms.integer("last"),
         )
         return found.order_by(took.desc(), runs.c.id.desc()).limit(terms.integer("count"))
@@ -66,27 +64,13 @@ def _longest(source: str, shape: _Shape) -> Statement:
 
 
 def _reads(database: Database, search: RunSearch, count: int) -> list[Query]:
-    patterns = _patterns(database, search.title) if search.title else []
-    day = day_filter(database, search.day) if search.day else None
-    filters = "workflow", "status", "node", "is_ready", "is_unhandled", "day"
-    given = frozenset(name for name in filters if getattr(search, name))
+    shape, values, _ = filters_of(database, search)
     if search.since is not None or search.until is not None:
-        given |= {"ended_in"}
-    is_escaped = any("!" in pattern or "\\" in pattern for pattern in patterns)
-    shape = _Shape(given, len(patterns), is_escaped, day.zones if day else 0)
-    values = {
-        **search._asdict(),
-        **{f"title{number}": pattern for number, pattern in enumerate(patterns)},
-        **(day.values if day else {}),
-        "since": search.since or 0,
-        "until": END if search.until is None else search.until,
-        "last": END if search.before is None else search.before - 1,
-        "count": count,
-    }
-    sources = _live_columns(search) if search.until is None else []
+        shape = shape.adding("ended_in")
+    sources = live_columns(search) if search.until is None else []
     if search.status is None or search.status.has_ended:
         sources.append(_ENDED)
-    return [_longest(source, shape)(**values) for source in sources]
+    return [_longest(source, shape)(**values, count=count) for source in sources]
 
 
 def slowest_runs(
@@ -98,4 +82,4 @@ def slowest_runs(
     ids = sorted(took, key=lambda run_id: (took[run_id], run_id), reverse=True)[:count]
     found = {run.id: run for run in history.runs_by_id(database, ids, brief=brief)} if ids else {}
     ranked = (found[run_id] for run_id in ids if run_id in found)
-    return [run for run in ranked if any(_still_matches(run, one) for one in searches)]
+    return [run for run in ranked if any(still_matches(run, one) for one in searches)]
