@@ -137,6 +137,32 @@ def test_clashes_of_slots_pools_overlaps_and_deadlines(store, node, cluster):
     assert [one.kind for one in client.timing.forecast("skip").clashes] == ["slots", "overlap"]
 
 
+def test_a_delayed_retry_overlaps_a_due_time_and_a_backfill_does_not(store, node, cluster):
+    client, (at, cron) = store.client, daily_in(hours=1)
+    for overlap in ("skip", "replace"):
+        options = {"overlap": overlap, "retries": 1, "retry_delay": "3h"}
+        store.publish(overlap, cron=cron, timezone="UTC", **options)
+        store.end(node, retry_or_end.failed(store.begin(client.start(overlap), node), "No."))
+    store.publish("filled", cron=cron, timezone="UTC")
+    add_runs(cluster, "filled", 7200)
+    [queued] = client.backfill("filled", "2026-03-01", "2026-03-01")
+    store.begin(client.run(queued.run), node)
+    due = schedules.due_schedules(store.database, to_instant(at))
+    assert {one.workflow for one in due if one.live_run} == {"skip", "replace"}
+
+    def outcomes(hours):
+        times = by_workflow(client.timing.upcoming(until=at + hours * HOUR))
+        return {name: [(t.source, bool(t.starts_at)) for t in own] for name, own in times.items()}
+
+    assert outcomes(5) == {
+        "skip": [("cron", False), ("retry", True)],
+        "replace": [("cron", True), ("retry", False)],
+        "filled": [("cron", True)],
+    }
+    assert outcomes(1)["skip"] == [("cron", False)]
+    assert client.timing.upcoming("filled", until=at)[0].starts_at > at
+
+
 @both_ways
 def test_the_command_cuts_only_the_frequent_workflows_and_says_so(aurora, local):  # noqa: F811
     at, cron = daily_in(hours=20)

@@ -34,6 +34,7 @@ class Expected:
     end: int = 0
     is_skipped: bool = False
     is_replaced: bool = False
+    is_backfilled: bool = False
     holds_slot: bool = True
     day: str | None = None  # set if it inherits the day of the run that it follows
     clashes: tuple[ClashKind, ...] = ()
@@ -61,8 +62,9 @@ class Plan:
         options = self.workflow.options
         end = until if options.mode == Mode.ALWAYS else max(run.started_at + self.length, now + 1)
         holds_slot = run.status != Status.WAITING or options.is_pipeline
-        start = run.started_at
-        self.live.append(Expected(start, "live", run.id, start, end, holds_slot=holds_slot))
+        live = Expected(run.started_at, "live", run.id, run.started_at, end)
+        live.holds_slot, live.is_backfilled = holds_slot, bool(run.is_backfilled)
+        self.live.append(live)
 
     def due_times(self, later: Sequence[LaterRun], now: int, until: int) -> Iterator[Expected]:
         """Yield what the schedule and the queue will bring, in the order of time."""
@@ -79,17 +81,29 @@ class Plan:
         deadline = options.deadline and micros(options.deadline)
         earlier = [(run.end, -place, run) for place, run in enumerate(self.live, 1)]
         heapq.heapify(earlier)
+        # A run is live while it waits for its next attempt, which may be later than `until`.
+        retries = [run for run in self.coming if run.source == "retry"]
+        retry_at = max((run.due_at for run in retries), default=self.workflow.next_ready_at or 0)
         for place, run in enumerate(self.coming):
+            if run.is_skipped:
+                continue
             while earlier and earlier[0][0] <= run.due_at:
                 heapq.heappop(earlier)
-            if earlier and run.source in ("cron", "at"):
+            if run.source in ("cron", "at") and (
+                run.due_at < retry_at or not all(one.is_backfilled for *_, one in earlier)
+            ):
                 run.mark("overlap")
                 if options.overlap == "skip":
                     run.is_skipped = True
                     continue
-                while options.overlap == "replace" and earlier:
-                    replaced = earlier.pop()[2]
-                    replaced.end, replaced.is_replaced = run.due_at, True
+                if options.overlap == "replace":
+                    for *_, one in earlier:
+                        if not one.is_backfilled:
+                            one.end, one.is_replaced = run.due_at, True
+                    earlier = sorted(entry for entry in earlier if entry[2].is_backfilled)
+                    for retry in retries:
+                        retry.is_skipped = not retry.end
+                    retries, retry_at = [], 0
             run.start = run.due_at
             while 0 < options.concurrency <= len(earlier):
                 run.start = heapq.heappop(earlier)[0]

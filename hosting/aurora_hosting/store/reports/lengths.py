@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, FromClause, Select, case, func, select
+from sqlalchemy import ColumnElement, FromClause, Select, case, func, literal, select
 
 from aurora_hosting.models import Status
 from aurora_hosting.options import Options, load_options
+from aurora_hosting.store.runs.deadlines import IS_BACKFILLED
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.rows import returns, select_row
 from aurora_hosting.store.sql.statements import Kind, Terms
@@ -26,6 +27,7 @@ class TimedRun(NamedTuple):
     started_at: int
     finished_at: int | None
     is_partial: int  # 1 if it ran only one step, or could keep the work of an earlier run
+    is_backfilled: int  # It is known only for live runs, because the index lacks what it needs.
 
 
 class NamedWorkflow(NamedTuple):
@@ -58,8 +60,13 @@ def _is_whole(table: FromClause) -> ColumnElement[bool]:
     return table.c.only_step.is_(None) & table.c.retry_of.is_(None)
 
 
-def _select_timed() -> Select[Any]:
-    return select_row(TimedRun, runs, is_partial=case((_is_whole(runs), 0), else_=1))
+def _select_timed(*, is_live: bool = False) -> Select[Any]:
+    return select_row(
+        TimedRun,
+        runs,
+        is_partial=case((_is_whole(runs), 0), else_=1),
+        is_backfilled=case((IS_BACKFILLED, 1), else_=0) if is_live else literal(0),
+    )
 
 
 @returns(_Length)
@@ -105,7 +112,7 @@ _longest_of_last = returns(TimedRun)(lambda terms: _select_longest(terms, among_
 
 @returns(TimedRun)
 def _on_nodes(terms: Terms) -> Select[Any]:
-    return _select_timed().where(runs.c.node_id.is_not(None), is_timed(runs))
+    return _select_timed(is_live=True).where(runs.c.node_id.is_not(None), is_timed(runs))
 
 
 @returns(TimedRun)
@@ -113,7 +120,7 @@ def _first_waiting(terms: Terms) -> Select[Any]:
     own = runs.alias("own_runs")
     first = select(func.min(own.c.id).label("id")).where(own.c.wake_at.is_not(None), is_timed(own))
     oldest = first.group_by(own.c.workflow_id).subquery("oldest")
-    return _select_timed().where(runs.c.id == oldest.c.id)
+    return _select_timed(is_live=True).where(runs.c.id == oldest.c.id)
 
 
 @returns(NamedWorkflow, options=load_options)
