@@ -76,6 +76,10 @@ def test_a_failure_counts_once_however_it_is_passed_on(local, aurora):
     step = client.insight.run(night).steps[0].run_id
     assert "Acknowledge that run" in aurora("acknowledge", step, "--note", "x", code=2).err
 
+    # A test's failure never counts, so its child's does.
+    test = local.finished(client.test_draft("parent", {}, {"way": "raises"}, base_version=1))
+    assert unhandled(aurora, "child") == [client.children(test)[0].id, orphan.id]
+
     again = local.finished(client.continue_run(night))
     assert unhandled(aurora, "night") == [again.id]
     assert "unhandled failures of night, " in aurora("export", "all.zip").err

@@ -7,12 +7,13 @@ from typing import Literal
 
 from aurora_hosting.common.instants import to_datetime, to_instant
 from aurora_hosting.errors import InputError
-from aurora_hosting.models import Status
+from aurora_hosting.models import Run, Status
 from aurora_hosting.operations.lookup import find_workflow
 from aurora_hosting.operations.runs import enqueue
 from aurora_hosting.store.access.audit import recorded
 from aurora_hosting.store.reports import overview
 from aurora_hosting.store.retention.pruned_ranges import range_of
+from aurora_hosting.store.runs import unhandled
 from aurora_hosting.store.runs.backfill import runs_by_due_time
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.digests import digest
@@ -21,7 +22,7 @@ from aurora_hosting.store.workflows.definitions import WorkflowRecord
 from aurora_hosting.timetables.days import day_of
 from aurora_hosting.timetables.times import parse_end, parse_start
 from aurora_hosting.timetables.timetable import timetable_of
-from aurora_hosting.workflows.start_requests import start_of
+from aurora_hosting.workflows.start_requests import start_batches, start_of
 
 MAX_DUE_TIMES = 10_000
 
@@ -116,6 +117,9 @@ def _queue(
     wanted = [
         model._replace(start_key=digest("backfill", workflow.id, due), due_at=due) for due in times
     ]
+    runs: list[Run] = []
     with recorded("run.backfill", workflow.name, f"{len(times):,} runs"):
-        runs = enqueue(database, workflow, wanted)
+        for batch in start_batches(wanted):
+            handled = unhandled.note_backfill(workflow.id, times[len(runs) :][: len(batch)])
+            runs += enqueue(database, workflow, batch, [handled])
     return {due: (run.id, run.status) for due, run in zip(times, runs, strict=True)}

@@ -1,12 +1,14 @@
 """A failure stays until someone handles it, on each database."""
 
 import random
+from datetime import UTC, datetime
 
 import pytest
 from alembic.migration import MigrationContext
 from alembic.operations import Operations
 
 from aurora_hosting import AuroraError, InputError, Status
+from aurora_hosting.common.instants import to_instant
 from aurora_hosting.operations.lookup import find_workflow
 from aurora_hosting.store.access.audit import acting_as
 from aurora_hosting.store.reports.totals import DAY
@@ -19,6 +21,7 @@ from aurora_schema.migrations.second_release import failures as migration
 from benchmarks.seeding import editing
 from tests.store.reports.test_insight import ending, play, sql
 from tests.store.retention.test_pruning import kept, prune, sizes, step_of
+from tests.store.workflows.test_definitions import fire
 
 
 def listed(store, name=None, **filters):
@@ -132,6 +135,18 @@ def test_work_that_never_began_counts_unless_a_person_cancelled_it(store):
         f"refused failed in run {late.id + 1}.",
         f"late never started run {late.id}.",
     ]
+
+
+def test_a_backfill_handles_only_the_missed_runs_that_it_queues_again(store):
+    client, days = store.client, [datetime(2026, 3, day, 6, tzinfo=UTC) for day in (1, 2)]
+    store.publish("job", cron="0 6 * * *", timezone="UTC", missed_within="1h")
+    fire(store, queued=[(to_instant(day), None) for day in days])
+    first, second = missed = sorted(run.id for run in client.runs("job"))
+    assigning.assign(store.database, store.fence(), [], [], too_late=missed)
+    client.backfill("job", "2026-03-01", "2026-03-01", dry_run=True)
+    assert listed(store) == [first, second]
+    client.backfill("job", "2026-03-01", "2026-03-01")
+    assert listed(store) == [second]
 
 
 def test_a_parent_handles_a_child_when_it_starts_it_again_or_gets_its_error(store, node):

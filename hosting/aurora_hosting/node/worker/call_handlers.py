@@ -134,7 +134,8 @@ class CallHandlers:
         closing = []
         if step.kind == APPROVAL:
             closing.append(asking.close_query(held.run.id, step.key, is_answered=not outcome.error))
-        if isinstance(target, int) and look.child_status == Status.ERROR:
+        # A test's own failure is never unhandled, so the real child's must stay so.
+        if isinstance(target, int) and look.child_status == Status.ERROR and not held.run.test_of:
             closing.append(unhandled.pass_to_parent(target))
         waits.end_wait(self._database, self._node, step_row(held, ended), *closing)
         return result, None

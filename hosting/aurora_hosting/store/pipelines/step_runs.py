@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ClauseElement, delete, func, insert, literal, null, select, update
 
-from aurora_hosting.store.runs import queues, starts
+from aurora_hosting.store.runs import queues, starts, unhandled
 from aurora_hosting.store.sql.digests import digest
 from aurora_hosting.store.sql.statements import Kind, Query, Terms, no_row, statement
 from aurora_hosting.store.workflows.definitions import WorkflowRecord
@@ -152,6 +152,7 @@ def start_queries(steps: Sequence[StepStart], children: Sequence[ChildStart]) ->
         queries.append(starts.insert_query(*version, [child.run for child in own]))
     if children:
         queries.append(_watch_started(rows=[(child.run.start_key,) for child in children]))
+        queries += unhandled.note_retries(child.run.retry_of for child in children)
     everything: list[StepStart | ChildStart] = [*steps, *children]
     return queries + [query for start in everything for query in start.inherited]
 

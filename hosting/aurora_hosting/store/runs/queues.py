@@ -1,7 +1,7 @@
 """The queries that add runs to a workflow's queue, or take them out. Other modules combine them.
 
 Every transaction locks rows in this order, so that none can deadlock: lease, nodes, queues,
-workflows and schedules, runs, wake-ups.
+workflows and schedules, runs, failures, wake-ups.
 """
 
 from collections.abc import Iterable, Sequence

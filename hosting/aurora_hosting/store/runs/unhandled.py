@@ -18,15 +18,21 @@ from aurora_hosting.store.sql.statements import (
     statement,
 )
 from aurora_schema.tables import failures, pipeline_steps, runs
+from aurora_schema.tables.failure_tables import IS_UNHANDLED
 from aurora_schema.tables.run_tables import IS_NO_STEP, is_no_test
 from aurora_schema.values import StepState
 
+_pipelines = runs.alias("pipelines")
 # The runs whose failures count. A pipeline answers for its steps, and for the runs that they await.
+# A test's failure never counts, so it cannot answer for a real run.
 _COUNTS = (
     IS_NO_STEP
     & is_no_test(runs)
     & no_row(
-        pipeline_steps.c.child_id == runs.c.id, pipeline_steps.c.status == StepState.OPEN.value
+        pipeline_steps.c.child_id == runs.c.id,
+        pipeline_steps.c.status == StepState.OPEN.value,
+        _pipelines.c.id == pipeline_steps.c.run_id + 0,
+        is_no_test(_pipelines),
     )
 )
 
@@ -64,6 +70,18 @@ def _drop_child(terms: Terms) -> ClauseElement:
     return delete(failures).where(_given_unhandled(terms), is_child)
 
 
+@statement
+def _drop_backfilled(terms: Terms) -> ClauseElement:
+    never_began = ~no_row(
+        runs.c.id == failures.c.run_id,
+        (runs.c.schedule_id + 0).is_not(None),
+        runs.c.started_at.is_(None),
+        (runs.c.due_at + 0).in_(select(terms.rows(due_at=Kind.INTEGER))),
+    )
+    is_own = failures.c.workflow_id == terms.integer("workflow")
+    return delete(failures).where(IS_UNHANDLED, is_own, never_began)
+
+
 @guard
 def _acknowledge(terms: Terms) -> ClauseElement:
     found = update(failures).where(_given_unhandled(terms))
@@ -90,6 +108,11 @@ def note_refusals(start_keys: Iterable[str]) -> list[Query]:
 def note_retries(retried: Iterable[int | None]) -> list[Query]:
     """Return the queries that handle these runs. They must follow the insert of their retries."""
     return _if_any(_drop_retried, retried)
+
+
+def note_backfill(workflow_id: int, due_times: Iterable[int]) -> Query:
+    """Return the query that handles the scheduled runs of these times that never began."""
+    return _drop_backfilled(workflow=workflow_id, rows=[(due,) for due in due_times])
 
 
 def pass_to_parent(child: int) -> Query:
