@@ -29,7 +29,7 @@ STEPS = """
 @pytest.mark.usefixtures("job_packages")
 def test_a_statement_runs_with_bound_values(local, tmp_path):
     pipelines = Pipelines(local)
-    with pytest.raises(InputError, match=r"line 2: action is wrong\. sql needs statement"):
+    with pytest.raises(InputError, match=r"line 1: sql needs statement"):
         pipelines.publish("batch", '[steps.a]\naction = "sql"')
     local.client.secrets.set("dwh", f"sqlite:///{tmp_path / 'dwh.db'}")
     pipelines.publish("batch", STEPS)

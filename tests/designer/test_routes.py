@@ -117,6 +117,12 @@ def test_every_starter_and_every_new_file_passes_the_checks(designing, deployer)
         assert not re.search(r"[_=@]|\b(in needs|args)\b", mistakes[key]["message"])
 
 
+def test_a_step_with_no_name_is_a_mistake(designing):
+    draft = designing("odd", {"pipeline.toml": '[steps.""]\nsleep = "1s"'})
+    [mistake] = draft.check()["mistakes"]
+    assert "cannot name a step" in mistake["message"]
+
+
 def test_all_mistakes_show_at_once_on_their_steps(designing, local):
     local.publish("child", FUNCTION)
     files = pipeline(

@@ -23,6 +23,13 @@ MORE = "More keywords"
 _LONG = {"script", "statement", "text", "html", "body", "input"}
 _FIXED = {"method", "encoding"}  # Nobody takes these from a secret or a placeholder.
 _WORDS = {"url": "URL", "json": "JSON", "html": "HTML", "ca": "CA", "ok": "OK"}
+_ACTION_LABELS = {
+    "http": "HTTP request",
+    "powershell": "PowerShell",
+    "run": "Run a program",
+    "sql": "SQL statement",
+    "tsql": "T-SQL script",
+}
 _LABELS = {
     "ok": "Codes that count as success",
     "cwd": "Working folder of the command",
@@ -55,6 +62,10 @@ def summary_of(action: str) -> str:
         return f"Run a SQL {keyword} that is written in the step."
     first = (inspect.getdoc(ACTIONS[action]) or "").split("\n")[0].split(". ")[0]
     return first.partition(", as in ")[0].removesuffix(".") + "."
+
+
+def action_label(name: str) -> str:
+    return _ACTION_LABELS.get(name) or label_of(name)
 
 
 def label_of(name: str) -> str:

@@ -11,7 +11,7 @@ from aurora_hosting.building.pipeline.steps import KEYS_OF_KIND
 from aurora_hosting.bundles.entry_text import parse_entry
 from aurora_hosting.bundles.jobs import NOTEBOOK, SQL, kind_of
 from aurora_hosting.designer import notations
-from aurora_hosting.designer.action_fields import MORE, action_slots, label_of
+from aurora_hosting.designer.action_fields import MORE, action_label, action_slots
 from aurora_hosting.designer.fields import STEP, Field, Picker, Slot
 from aurora_hosting.designer.notations import Commas, Entries, Items, Lines, Notation
 from aurora_hosting.options import kinds
@@ -60,7 +60,7 @@ _OWN = [
     _work(StepKind.RUN, "File", "FILE, or FILE:FUNCTION", "file"),
     _work(StepKind.COMMAND, "Command", "A program and its arguments. No shell reads it."),
     _work(StepKind.WORKFLOW, "Workflow", "It runs with its own options", "workflow"),
-    _ACTION._replace(field=replace(_ACTION.field, choices=[(a, label_of(a)) for a in ACTIONS])),
+    _ACTION._replace(field=replace(_ACTION.field, choices=[(a, action_label(a)) for a in ACTIONS])),
     _work(StepKind.APPROVE, "Question", "The steps after it wait for the answer"),
     _work(StepKind.SLEEP, "Duration", "As 30s, 5m or 2h"),
     _slot(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from aurora_hosting.building.pipeline.action_checks import ACTIONS
-from aurora_hosting.designer.action_fields import label_of, summary_of
+from aurora_hosting.designer.action_fields import action_label, summary_of
 from aurora_hosting.pipelines.definition import StepKind
 
 
@@ -69,9 +69,9 @@ def _other(kind: StepKind, group: str, label: str, hint: str, name: str, work: s
 
 
 def _action(name: str) -> Recipe:
-    label = {"http": "HTTP request", "sql": "SQL statement", "tsql": "T-SQL script"}.get(name)
-    label = label or {"run": "Run a program", "powershell": "PowerShell"}.get(name, label_of(name))
-    item = PaletteItem(f"action.{name}", "Actions", label, summary_of(name), StepKind.ACTION)
+    item = PaletteItem(
+        f"action.{name}", "Actions", action_label(name), summary_of(name), StepKind.ACTION
+    )
     return Recipe(item, name, name, keywords={"method": "GET"} if name == "http" else None)
 
 

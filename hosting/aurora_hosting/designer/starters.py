@@ -32,7 +32,6 @@ def starters() -> list[Starter]:
         ),
         _pipeline("starter_pipeline", "Extract and report", "A step for each region, then a sum."),
         _pipeline("starter_approval", "With an approval", "Someone agrees before the last step."),
-        _pipeline("nightly_batch", "Nightly batch", "Seven steps with a schedule and node tags."),
         _script("empty_script", "Empty script", "One Python file.", "main.py", ""),
         _script("function", "@workflow function", "Parameters and retries.", "hello.py", hello),
         *(_from_palette(id) for id in ("shell", "powershell")),

@@ -67,7 +67,7 @@ class Step:
     def to_dict(self) -> dict[str, Any]:
         """Return JSON values. Defaults are omitted, because there may be thousands of steps."""
         given = {name: value for name, value in asdict(self).items() if value != _DEFAULTS[name]}
-        return {**given, "kind": self.kind}
+        return {"name": self.name, **given, "kind": self.kind}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Step":

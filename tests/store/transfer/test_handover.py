@@ -20,9 +20,10 @@ ODD = 'it\'s \\ "ü" \U0001f600 :x $y$ ?'
 STAY_BEHIND = {
     "runs": "runs attempts logs steps signals approvals titles skips inbox outputs own_files",
     "runs of pipelines": "pipeline_steps",
+    "failed runs": "failures",
     "records": "alerts alert_memory audit ends totals totals_lock",
-    "nodes": "nodes lease wakeups restarts machines problems",
-    "made anew": "queues schedules forgotten bundles bundle_chunks",
+    "nodes": "nodes lease wakeups restarts machines problems panels",
+    "made anew": "queues schedules forgotten bundles bundle_chunks zone_offsets",
     "moved as whole sets": "kept_files chunks chunk_data chunk_parts",
 }
 
@@ -119,5 +120,6 @@ def test_every_table_is_moved_or_said_to_stay_behind():
 def test_every_column_is_moved_or_said_to_stay_behind(part):
     staying = {"id", "workflow_id", "trigger_id", "node_id", "parent_id", "error"}
     staying |= {"files_revision", "files_node"}  # These follow from the kept files.
+    staying |= {"test_of"}  # The hidden workflow of a test is not moved.
     staying |= {"person", "subject", "member_of"}  # Only a browser's session has these.
     assert {column.key for column in part.table.c} <= {*part.columns, *part.fresh, *staying}

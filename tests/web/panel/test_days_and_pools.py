@@ -10,7 +10,7 @@ def test_a_run_is_started_for_a_day_and_a_trigger_shows_what_the_day_lacks(clust
     cluster.client.triggers.add("report", after=["customers", "orders"], all=True)
     tab = visit("workflows/orders")
     tab.button("Start").click()
-    tab.field("Day").fill("2026-03-01")
+    tab.dialog.get_by_label("Day").fill("2026-03-01")
     tab.confirm()
     expect(tab.card("Details")).to_contain_text("2026-03-01")
     tab.go("runs")

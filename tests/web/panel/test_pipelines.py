@@ -165,7 +165,7 @@ def test_the_workflow_has_a_graph_and_a_grid_and_starts_one_step(pipelines, visi
     expect(tab.card("Days")).to_have_count(0)
     tab.button("Start this step").click()
     expect(tab.dialog.get_by_label("Steps")).to_have_value("load")
-    tab.field("Day").fill("2027-03-01")
+    tab.dialog.get_by_label("Day").fill("2027-03-01")
     tab.confirm()
     run = pipelines.cluster.finished(tab.run_id())
     assert pipelines.trail() == ["load"]

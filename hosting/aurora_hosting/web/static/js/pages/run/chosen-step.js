@@ -65,7 +65,7 @@ export function chosenStep(visit, choose) {
     const hold = () => visit.query.step || visit.setQuery({ step: step.name });
     return h(
       ".stack",
-      { onfocusin: hold },
+      { onclick: hold, onkeyup: hold },
       h(
         "section.card.step",
         { "aria-label": `Step ${step.name}` },

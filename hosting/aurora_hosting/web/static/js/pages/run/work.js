@@ -10,12 +10,13 @@ import { MOST_TASKS, drawableTasks, tasksCard } from "./tasks.js";
 
 const MOST_CHILDREN = 200;
 
-export function watchRun(visit, id) {
+/** `pause` is the least time between two reads of a run that is live. */
+export function watchRun(visit, id, pause = 1000) {
   const isSettled = ({ run, children }) => [run, ...children].every((each) => each.finished_at);
   return visit.watch(
     () => load(id),
     (data) =>
-      !data || isSettled(data) ? 15_000 : 1000 + data.tasks.length + data.run.steps.length,
+      !data || isSettled(data) ? 15_000 : pause + data.tasks.length + data.run.steps.length,
   );
 }
 

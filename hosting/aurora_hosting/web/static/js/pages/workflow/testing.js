@@ -16,6 +16,7 @@ import { mostUrgent } from "../run/steps.js";
 import { failure, valueCard, watchRun, workCards } from "../run/work.js";
 import { isSame } from "./source-store.js";
 
+const WATCH_MS = 250; // Someone is waiting for a test.
 const REAL = "Its effects are real: it can change databases, write files and send mail.";
 const LEFT_ALONE = "The version, schedule, kept files, followers and alerts stay as they are.";
 
@@ -46,7 +47,7 @@ export function testRuns(visit, name, draft, onStarted) {
     if (id !== test?.id) {
       test?.part.end();
       const part = id && visit.part();
-      test = id && { id, part, live: watchRun(part, id), show: workCards(part, id) };
+      test = id && { id, part, live: watchRun(part, id, WATCH_MS), show: workCards(part, id) };
     }
     return test;
   }
