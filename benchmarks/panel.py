@@ -23,6 +23,7 @@ from urllib.parse import urlencode
 import httpx
 
 from aurora_hosting import Client
+from aurora_hosting.insight.timing.slow import MOST_SEARCHED
 from aurora_hosting.store.cluster import lease, nodes, snapshot
 from aurora_hosting.store.reports.totals import DAY
 from aurora_hosting.store.runs import assigning, attempts
@@ -34,7 +35,7 @@ from benchmarks.kept_history import KINDS, seeded
 from tests.rigs.postgres import free_port
 from tests.rigs.waiting import until
 
-SPANS = {"year": 365, "day": 1}
+SPANS = {"year": 365, "month": 30, "day": 1}
 RUNNING, QUEUED = 100, 1000
 PAGE = 50
 BUSY, QUIET = name_of(3), name_of(150)
@@ -52,7 +53,7 @@ def _with_query(path, **query):
     return f"{path}{'&' if '?' in path else '?'}{urlencode(query)}" if query else path
 
 
-def pages(busy, quiet, entry, run, day="2027-03-31"):
+def pages(busy, quiet, entry, run, day="2027-03-31", has_slow_card=True):
     """What a browser asks on opening each page. `run` has ended, in one attempt and with no log."""
 
     def listing(route, team=None):
@@ -73,9 +74,10 @@ def pages(busy, quiet, entry, run, day="2027-03-31"):
     source = ("", "/versions", "/versions/1/files", f"/versions/1/files/{entry}")
     of_run = ("", "/tasks?limit=5000", "/children?limit=200", "/outputs")
     of_run += ("/logs?limit=10000", "/logs/stream")
+    overview = ["/api/overview", *["/api/slow?limit=5"] * has_slow_card]
     return {
-        "Overview": Page("", ["/api/overview", f"{timeline}&limit=150", "/api/slow?limit=5"]),
-        "Overview of 24 hours": Page("?hours=24", ["/api/overview", timeline, "/api/slow?limit=5"]),
+        "Overview": Page("", [*overview, f"{timeline}&limit=150"]),
+        "Overview of 24 hours": Page("?hours=24", [*overview, timeline]),
         "Tonight": Page("tonight", ["/api/upcoming"]),
         "Slow runs": Page("slow", ["/api/slow"]),
         "Workflows": listing("workflows"),
@@ -183,7 +185,9 @@ def measure(place, folder, days, given):
         tokens = {role: client.tokens.create(role, role).token for role in ("viewer", "admin")}
         [source] = client.code.files(BUSY, 1)
         middle = client.run(given.runs // 2)
-    timed = pages(BUSY, QUIET, source.path, middle.id, middle.day)
+    timed = pages(
+        BUSY, QUIET, source.path, middle.id, middle.day, given.runs / days <= MOST_SEARCHED
+    )
     timed |= lists_for_programs(given.runs, days)
     with panel(place, folder) as http:
         return {

@@ -46,3 +46,15 @@ def test_a_day_finds_the_runs_that_show_that_day(store, node, monkeypatch):
         assert client.insight.count_runs("west", day="2026-03-08").runs == 5
     with pytest.raises(InputError, match="is not a day"):
         client.insight.runs(day="Friday")
+
+
+def test_a_crowded_day_that_is_present_is_searched_without_counting(store, node, monkeypatch):
+    store.publish("busy", timezone="UTC")
+    first, second = (play(store, node, "busy") for _ in range(2))
+    play(store, node, "busy", day=DAY)
+    monkeypatch.setattr(day_filter, "_CROWDED", 0)
+    today = store.client.run(second.id).day
+    assert day_filter.day_filter(store.database, today).ids.start == 0
+    assert day_filter.day_filter(store.database, DAY).ids.start > 0
+    wanted = [run.id for run in (second, first) if store.client.run(run.id).day == today]
+    assert [run.id for run in store.client.insight.runs(day=today)] == wanted

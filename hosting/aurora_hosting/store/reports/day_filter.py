@@ -12,7 +12,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import ColumnElement, Select, and_, func, or_, select
+from sqlalchemy import ClauseElement, ColumnElement, Select, and_, func, or_, select
 
 from aurora_hosting.common.instants import to_instant
 from aurora_hosting.options import Options, load_options
@@ -20,11 +20,12 @@ from aurora_hosting.store.reports.totals import HOUR
 from aurora_hosting.store.sql.database import Database
 from aurora_hosting.store.sql.digests import containing
 from aurora_hosting.store.sql.rows import returns, select_row
-from aurora_hosting.store.sql.statements import Terms
+from aurora_hosting.store.sql.statements import LARGEST_INTEGER, Terms, statement
 from aurora_schema.tables import runs, workflows
 
 MOST_ZONES = 30
 _LARGEST_OFFSET = 14 * HOUR
+_CROWDED = 100_000  # To count more runs than this takes longer than a page may.
 _SCATTERED = 3  # Runs are scattered if the range of their ids holds so many times more runs.
 
 
@@ -84,6 +85,14 @@ _due_ids = returns(_Ids)(lambda terms: _select_ids(_is_due_near(terms)))
 _used = returns(_Used, options=load_options)(lambda terms: select_row(_Used, workflows))
 
 
+@statement
+def _crowds_the_present(terms: Terms) -> ClauseElement:
+    """Finds a row if the day has just begun or ended, and very many runs were due near it."""
+    is_present = terms.now.between(terms.integer("first"), terms.integer("latest"))
+    found = select(runs.c.due_at).where(is_present, runs.c.finished_at != 0, _is_due_near(terms))
+    return found.order_by(runs.c.day, runs.c.due_at).offset(terms.integer("crowd")).limit(1)
+
+
 def _bounds(day: date, zone: tzinfo) -> tuple[int, int]:
     """Return the first and the last instant of the day."""
     first, after = (datetime.combine(day + timedelta(n), time(), zone) for n in (0, 1))
@@ -97,13 +106,16 @@ def day_filter(database: Database, day: date) -> DayFilter:
         "earliest": first - _LARGEST_OFFSET,
         "latest": last + _LARGEST_OFFSET,
     }
-    results = database.read(_used(), _stored_ids(**values), _due_ids(**values))
+    results = database.read(_used(), _crowds_the_present(**values, first=first, crowd=_CROWDED))
     used, zones = Counter(one.options.timezone for one in results.of(_used)), 0
     for zone, _ in used.most_common(MOST_ZONES):
         with suppress(LookupError, ValueError):  # This machine may lack the zone.
             values[f"from{zones}"], values[f"to{zones}"] = _bounds(day, ZoneInfo(zone))
             values[f"zone{zones}"] = containing(f'"timezone": {json.dumps(zone)}')
             zones += 1
+    if results[1]:  # The newest runs are then of this day, so a search needs no range of ids.
+        return DayFilter(zones, values, range(LARGEST_INTEGER), False)
+    results = database.read(_stored_ids(**values), _due_ids(**values))
     if not (parts := [one for one in results.of(_stored_ids) + results.of(_due_ids) if one.runs]):
         return DayFilter(zones, values, range(0), False)
     ids = range(min(one.lowest for one in parts), max(one.highest for one in parts) + 1)

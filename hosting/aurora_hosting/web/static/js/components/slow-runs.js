@@ -6,6 +6,8 @@ import { getOfTeam } from "../lib/teams.js";
 import { card, table, when } from "./layout.js";
 import { badge } from "./status.js";
 
+// Of more runs a day, only the last ones are ranked. The card has no room to say that.
+const MOST_COMPARED = 100_000;
 const ON_THE_CARD = 5;
 
 export function lengthTable(runs) {
@@ -49,8 +51,10 @@ function lengthBar({ seconds, usual_seconds: usual, is_slow }, longest) {
 
 /** For the overview. The unusual runs come first, and the slowest fill the rest. */
 export function slowCard(visit) {
-  const slow = visit.watch(() => getOfTeam("slow", { limit: ON_THE_CARD }), 15_000);
-  return () => {
+  let slow;
+  return ({ completed, failed, cancelled }) => {
+    if (completed + failed + cancelled > MOST_COMPARED) return null;
+    slow ??= visit.watch(() => getOfTeam("slow", { limit: ON_THE_CARD }), 15_000);
     if (!slow.data?.slowest.length) return null;
     const { unusual, slowest, unusual_count } = slow.data;
     const runs = [...unusual, ...slowest.filter((run) => !run.is_slow)].slice(0, ON_THE_CARD);

@@ -38,7 +38,7 @@ export function overviewPage(visit) {
       figures(data),
       showProblems(data),
       h(".columns.even", hoursChart(data.hours), dueNext(data.due)),
-      showSlow(),
+      showSlow(data.last_day),
       card(
         "Runs by node",
         loaded(timeline, nodeTimeline),
