@@ -25,7 +25,7 @@ from aurora_schema.tables import runs, workflows
 
 MOST_ZONES = 30
 _LARGEST_OFFSET = 14 * HOUR
-_CROWDED = 100_000  # To count more runs than this takes longer than a page may.
+_CROWDED = 20_000  # This is more runs than any list or count asks for.
 _SCATTERED = 3  # Runs are scattered if the range of their ids holds so many times more runs.
 
 
@@ -87,9 +87,14 @@ _used = returns(_Used, options=load_options)(lambda terms: select_row(_Used, wor
 
 @statement
 def _crowds_the_present(terms: Terms) -> ClauseElement:
-    """Finds a row if the day has just begun or ended, and very many runs were due near it."""
-    is_present = terms.now.between(terms.integer("first"), terms.integer("latest"))
-    found = select(runs.c.due_at).where(is_present, runs.c.finished_at != 0, _is_due_near(terms))
+    """Finds a row if the day is not long over, and has very many runs in whatever zone."""
+    is_of_day = runs.c.due_at.between(terms.integer("begun"), terms.integer("unended"))
+    found = select(runs.c.due_at).where(
+        terms.now <= terms.integer("latest"),
+        runs.c.finished_at != 0,
+        runs.c.day.is_(None),
+        is_of_day,
+    )
     return found.order_by(runs.c.day, runs.c.due_at).offset(terms.integer("crowd")).limit(1)
 
 
@@ -106,14 +111,16 @@ def day_filter(database: Database, day: date) -> DayFilter:
         "earliest": first - _LARGEST_OFFSET,
         "latest": last + _LARGEST_OFFSET,
     }
-    results = database.read(_used(), _crowds_the_present(**values, first=first, crowd=_CROWDED))
-    used, zones = Counter(one.options.timezone for one in results.of(_used)), 0
+    used, zones = Counter(one.options.timezone for one in database.fetch(_used())), 0
     for zone, _ in used.most_common(MOST_ZONES):
         with suppress(LookupError, ValueError):  # This machine may lack the zone.
             values[f"from{zones}"], values[f"to{zones}"] = _bounds(day, ZoneInfo(zone))
             values[f"zone{zones}"] = containing(f'"timezone": {json.dumps(zone)}')
             zones += 1
-    if results[1]:  # The newest runs are then of this day, so a search needs no range of ids.
+    begun = max((values[f"from{n}"] for n in range(zones)), default=first)
+    unended = min((values[f"to{n}"] for n in range(zones)), default=last)
+    crowds = _crowds_the_present(**values, begun=begun, unended=unended, crowd=_CROWDED)
+    if database.read(crowds)[0]:  # A search from the newest run soon has enough, with no range.
         return DayFilter(zones, values, range(LARGEST_INTEGER), False)
     results = database.read(_stored_ids(**values), _due_ids(**values))
     if not (parts := [one for one in results.of(_stored_ids) + results.of(_due_ids) if one.runs]):
