@@ -93,6 +93,14 @@ def test_a_run_that_was_queued_in_the_future_is_moved_back(store):
     assert queued.ready_at <= store.lease().now
 
 
+def test_a_queue_that_was_locked_just_before_the_clock_was_set_back_is_read_again(store):
+    store.publish("job")
+    store.client.start("job")
+    sql(store, f"UPDATE aurora_queues SET ready_at = ready_at + {3600 * SECOND}")
+    assert clock_steps.move_back_queued_runs(store.database, store.fence())
+    assert not clock_steps.move_back_queued_runs(store.database, store.fence())
+
+
 def test_a_node_stores_the_interpreters_that_it_finds_later(store, node):
     nodes.set_interpreters(store.database, node, {"sh", "python3.9.1"})
     assert store.record(node).interpreters == {"sh", "python3.9.1"}

@@ -22,12 +22,16 @@ class _FutureRun(NamedTuple):
 
 @returns(_FutureRun)
 def _queued_in_future(terms: Terms) -> Select[Any]:
+    queue_ready_at = tables.queues.c.ready_at + 0
+    is_in_future = (runs.c.ready_at + 0 > terms.now) & (runs.c.created_at > terms.now)
+    # The clock can step between the lock of a queue and the insert of its run.
+    is_hidden = (queue_ready_at > terms.now) & (runs.c.ready_at + 0 < queue_ready_at)
     found = select_row(_FutureRun, runs).where(
         tables.queues.c.ready_at.is_not(None),
         runs.c.workflow_id == tables.queues.c.workflow_id + 0,
         runs.c.step_queue == tables.queues.c.step_queue,
-        runs.c.ready_at > terms.now,
-        runs.c.created_at > terms.now,
+        runs.c.ready_at.is_not(None),
+        is_in_future | is_hidden,
     )
     return found.limit(BATCH)
 
@@ -44,7 +48,7 @@ def _move_back(terms: Terms) -> ClauseElement:
 
 
 def move_back_queued_runs(database: Database, fence: Fence) -> bool:
-    """Move a batch of runs whose creation time is in the future to now.
+    """Move a batch of runs whose creation time is in the future to now, and reset their queues.
 
     Return True if any moved.
     """
