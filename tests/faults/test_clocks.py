@@ -125,6 +125,9 @@ def test_a_workflow_repeats_on_a_clock_that_ticks_and_is_set_back(clocked):
     for step in (0, -0.5, -0.5, -TEN_MINUTES, -DAY):
         clock.step(step)
         repeats(cluster, 30)
+    for _ in range(15):  # Some of these steps fall into a read of the master.
+        clock.step(-TEN_MINUTES)
+        repeats(cluster, 3)
     assert (node.process.poll(), "WARNING" in node.output) == (None, False)
 
 

@@ -100,7 +100,11 @@ class Heartbeat:
         self._stop_if_outdated(beat.answer.revision)
 
     def _note_contact(self, beat: _Beat) -> None:
+        restarts = self._contact.restarts
         self._contact.beat(beat.answer.lease.now, beat.sent_at, self._timing.now())
+        # A clock that steps during the master's read can hide a queue from that round.
+        if self._contact.restarts != restarts:
+            self._master.next_round = 0
         self.was_answered = True
 
     def _step_aside_if_unsuitable(self, beat: _Beat) -> None:
